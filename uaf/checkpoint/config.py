@@ -1,0 +1,86 @@
+"""`config.json`: everything about a model except its weights."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from uaf.nn.spec import NetworkSpec
+from uaf.signal.calls import SoundSpec
+from uaf.spec import Spec
+
+FORMAT_VERSION = 1
+Line = Annotated[str, Field(max_length=300)]
+Paragraph = Annotated[str, Field(max_length=2_000)]
+Inputs = Literal["audio", "photo", "audio+photo"]
+
+
+class Wording(Spec):
+    """How the page speaks of one label."""
+
+    display: Line = ""
+    explanation: Paragraph = ""
+    scientific: Line = ""
+    sensitive: bool = False  # may upset a visitor, so the page adds a word of care
+
+
+class About(Spec):
+    """The text that travels with a model, for its card and the page."""
+
+    title: Line = ""
+    subject: Line = "this model's animal"  # completes "This does not sound like ..."
+    summary: Paragraph = ""
+    credits: tuple[Paragraph, ...] = Field((), max_length=30)
+    limits: tuple[Paragraph, ...] = Field((), max_length=30)
+    licence: Line = "other"
+    command: Paragraph = ""
+    wording: dict[Line, Wording] = {}
+
+
+class Trust(Spec):
+    """When to answer. Fitted to groups that the scoring model had not trained on; neutral until then."""
+
+    temperature: dict[Inputs, Annotated[float, Field(ge=0.05, le=20)]] = {}
+    ok_from: dict[Inputs, float] = {}  # the confidence from which an answer is `ok`
+    scope_from: float | None = None  # the gate's log-odds below which a sound is out of scope
+    familiar_from: dict[Literal["audio", "photo"], float] = {}  # likeness to the training data, likewise
+
+
+class Score(Spec):
+    """One measured figure, from 0 to 1."""
+
+    metric: Line
+    value: float
+    split: Line
+    inputs: Inputs = "audio"
+    count: int = 0
+
+
+class Config(Spec):
+    format: Literal["uaf"] = "uaf"
+    format_version: int = FORMAT_VERSION
+    labels: tuple[Line, ...] = Field(min_length=2, max_length=20_000)
+    sound: SoundSpec
+    network: NetworkSpec
+    gate: NetworkSpec | None = None
+    trust: Trust = Trust()
+    about: About = About()
+    scores: tuple[Score, ...] = Field((), max_length=200)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("labels repeat")
+        if self.gate and any(each.features.kind != "mel" for each in self.gate.streams.values()):
+            raise ValueError("the gate takes mel features only")
+        return self
+
+    def display(self, label: str) -> str:
+        return self.wording(label).display or label
+
+    def wording(self, label: str) -> Wording:
+        return self.about.wording.get(label, Wording())
+
+    def score(self, metric: str, inputs: str) -> Score | None:
+        """The figure to quote: the last one recorded."""
+        found = [each for each in self.scores if (each.metric, each.inputs) == (metric, inputs)]
+        return found[-1] if found else None

@@ -1,0 +1,57 @@
+"""The Hugging Face Hub, with each of its failures as one sentence."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import huggingface_hub as hub
+from huggingface_hub import errors
+from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
+
+from uaf.checkpoint.card import write_card
+from uaf.checkpoint.config import Config
+from uaf.checkpoint.locate import CONFIG, WEIGHTS, Source
+from uaf.errors import ModelError
+
+
+@contextmanager
+def hub_errors(repo: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.RevisionNotFoundError:
+        raise ModelError(f"{repo} has no such revision on the Hub.") from None
+    except errors.RepositoryNotFoundError:
+        raise ModelError(f"{repo} was not found on the Hub, or it is private.") from None
+    except errors.HFValidationError:
+        raise ModelError(f"'{repo}' is not a Hub id of the form owner/name.") from None
+    except errors.LocalTokenNotFoundError:
+        raise ModelError("You are not logged in to the Hub: run `hf auth login` or set HF_TOKEN.") from None
+    except errors.HfHubHTTPError as error:
+        status = error.response.status_code
+        advice = ": check your token with `hf auth login`" if status in (401, 403) else ""
+        reason = f", {error.server_message}" if error.server_message else ""
+        raise ModelError(f"The Hub refused the request for {repo} (HTTP {status}{reason}){advice}.") from None
+    except (errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled, httpx.TransportError):
+        raise ModelError(f"The Hub cannot be reached for {repo}: check the network.") from None
+
+
+def fetch(repo: str, revision: str | None, patterns: list[str]) -> Path:
+    """The folder of a snapshot, which is named after its commit. Offline, the cached one."""
+    with hub_errors(repo):
+        return Path(hub.snapshot_download(repo, revision=revision, allow_patterns=patterns))
+
+
+def upload(source: Source, config: Config, repo: str, private: bool) -> str:
+    """Upload a checkpoint with a fresh card and nothing else. Returns the id pinned to the new commit."""
+    with hub_errors(repo), tempfile.TemporaryDirectory() as staging:
+        api = hub.HfApi(token=True)
+        repo = api.create_repo(repo, private=private, exist_ok=True).repo_id
+        if private and api.model_info(repo).private is False:
+            raise ModelError(f"{repo} already exists and is public: pass --public to upload there.")
+        for name in (CONFIG, WEIGHTS):
+            shutil.copyfile(source.folder / name, Path(staging, name))
+        write_card(config, repo, Path(staging))
+        commit = api.upload_folder(repo_id=repo, folder_path=staging, commit_message="Upload a UAF model")
+    return f"{repo}@{commit.oid}"

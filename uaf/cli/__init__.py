@@ -1,0 +1,51 @@
+"""The `uaf` command. It only parses arguments, and each verb imports what it needs when it runs."""
+
+import os
+import sys
+
+import typer
+
+from uaf.cli import learn, predict, publish
+from uaf.errors import UafError
+
+_TRAINING_PACKAGES = ("lightning", "optuna", "datasets", "openpyxl")
+
+app = typer.Typer(
+    help="What an animal's call means, or which bird it is, and how far to trust the answer.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    predict.predict,
+    predict.models,
+    publish.app,
+    learn.train,
+    learn.tune,
+    learn.evaluate,
+    publish.push,
+    publish.deploy,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="uaf")
+    except BrokenPipeError:
+        os._exit(141)
+    except UafError as error:
+        _stop(str(error))
+    except OSError as error:
+        _stop(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAINING_PACKAGES:
+            raise
+        _stop(f"This needs {error.name}, which comes with the `train` extra: pip install '.[train]'.")
+
+
+def _stop(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,69 @@
+"""Hub and Parquet data sets, through `datasets`. Their media are unpacked to a cache on disk."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from uaf.checkpoint.hub import hub_errors
+from uaf.data.manifest import SPLITS, add_table
+from uaf.data.rows import Columns, Dataset
+from uaf.data.table import Table, key, tidy
+from uaf.errors import InputError
+
+_DATA_FILES = ["*.parquet", "*.csv", "*.tsv", "*.xlsx"]
+
+
+def fetch_dataset(repo: str, revision: str | None) -> Path:
+    """A Hub data set as a folder: its Parquet files, or everything if it has none."""
+    from huggingface_hub import snapshot_download
+
+    with hub_errors(repo):
+        folder = Path(
+            snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns=_DATA_FILES)
+        )
+        if not any(folder.rglob("*.parquet")):
+            snapshot_download(repo, repo_type="dataset", revision=revision)
+    return folder
+
+
+def add_parquet(data: Dataset, path: Path, columns: Columns, split_by_name: bool) -> None:
+    """With `split_by_name`, a file or folder named after a split puts its rows in that split."""
+    import datasets
+
+    datasets.disable_progress_bars()
+    try:
+        stored = datasets.IterableDataset.from_parquet(str(path))
+        features = stored.features
+        batches = stored.with_format("arrow").iter(64)  # raw bytes: decoding is ours
+        records = (record for batch in batches for record in batch.to_pylist())
+        cells = [
+            {key(name): _cell(value, features[name]) for name, value in each.items()} for each in records
+        ]
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path.name} is not a Parquet data set that can be read ({error}).") from None
+    header = list(features)
+    named = SPLITS.get(path.stem.split("-")[0]) or SPLITS.get(path.parent.name)
+    if split_by_name and named and "split" not in map(key, header):
+        header, cells = [*header, "split"], [each | {"split": named} for each in cells]
+    if columns.file is None and "audio" in header:
+        columns = Columns(columns.label, columns.group, columns.site, "audio")
+    add_table(data, Table(path.name, header, list(enumerate(cells, 1))), path.parent, columns)
+
+
+def _cell(value: Any, feature: Any) -> str:
+    import datasets
+
+    if isinstance(feature, datasets.ClassLabel):
+        return "" if value is None or value < 0 else str(feature.int2str(value))
+    if isinstance(value, bytes):
+        value = {"bytes": value}
+    if not isinstance(value, dict):
+        return tidy(value)
+    if not value.get("bytes"):
+        return tidy(value.get("path"))
+    folder = Path(datasets.config.HF_DATASETS_CACHE, "uaf", hashlib.sha256(value["bytes"]).hexdigest()[:24])
+    folder.mkdir(parents=True, exist_ok=True)
+    file = folder / (Path((value.get("path") or "").replace("\\", "/")).name.strip(".") or "unnamed")
+    if not file.exists() or file.stat().st_size != len(value["bytes"]):
+        file.write_bytes(value["bytes"])
+    return str(file)

@@ -1,0 +1,68 @@
+"""Fit a model's temperatures and thresholds to predictions on groups that it had not trained on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+from scipy.optimize import minimize_scalar
+
+from uaf.checkpoint.config import Trust
+from uaf.evaluate.cases import Outcome, by_inputs
+from uaf.evaluate.metrics import Array, Sheet
+from uaf.predict.decide import temper
+from uaf.spec import Spec
+
+_NEVER = 2.0
+_LEAST_SUPPORT = 8
+
+
+class CalibrationSpec(Spec):
+    folds: int = Field(3, ge=0, le=20)  # 1 is a single validation split, and 0 leaves the model uncalibrated
+    ok_accuracy: float = Field(0.9, gt=0, lt=1)  # how often `ok` answers must be right
+    keep: float = Field(0.955, gt=0, le=1)  # the share of real calls that the gate must let through
+    keep_familiar: float = Field(0.995, gt=0, le=1)  # and that the distance from the training data must
+    strictest_scope: float = 2.0  # log-odds: a gate that finds its task easy still allows for new rooms
+
+
+def calibrate(
+    outcomes: Sequence[Outcome], labels: Sequence[str], spec: CalibrationSpec, gated: bool
+) -> Trust:
+    """`outcomes` come from models with neutral trust."""
+    temperature, ok_from, familiar_from, scope_from = {}, {}, {}, None
+    for inputs, some in by_inputs([each for each in outcomes if each.result.probabilities]).items():
+        sheet = Sheet.of(some, labels)
+        temperature[inputs] = round(fit_temperature(sheet.probabilities, sheet.truth), 4)
+        confidence = temper(sheet.probabilities, temperature[inputs]).max(axis=1)
+        floor = 0.5 + 0.4 / len(labels)
+        ok_from[inputs] = round(max(ok_threshold(confidence, sheet.right, spec.ok_accuracy), floor), 4)
+        if inputs != "audio+photo" and gated:
+            familiar_from[inputs] = _lowest(
+                [each.result.familiarity for each in some], spec.keep_familiar, 0.03
+            )
+        if inputs == "audio" and gated:
+            scope_from = min(
+                _lowest([each.result.scope for each in some], spec.keep, 0), spec.strictest_scope
+            )
+    return Trust(temperature=temperature, ok_from=ok_from, scope_from=scope_from, familiar_from=familiar_from)
+
+
+def fit_temperature(probabilities: Array, truth: Array) -> float:
+    """By likelihood, with a mild pull towards 1 so that a few easy cases cannot make a model certain."""
+
+    def loss(log_temperature: float) -> float:
+        chosen = temper(probabilities, np.exp(log_temperature))[np.arange(len(truth)), truth]
+        return float(-np.log(chosen + 1e-3).sum() + 2 * log_temperature**2)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-2, 2.5), method="bounded").x))
+
+
+def ok_threshold(confidence: Array, right: Array, accuracy: float) -> float:
+    """The lowest confidence from which answers are right often enough. If none is, no answer is `ok`."""
+    order = np.argsort(-confidence)
+    counts = np.arange(1, len(order) + 1)
+    good = (right[order].cumsum() / counts >= accuracy) & (counts >= _LEAST_SUPPORT)
+    return float(confidence[order][good][-1]) if good.any() else _NEVER
+
+
+def _lowest(values: Sequence[float | None], keep: float, margin: float) -> float:
+    return round(float(np.quantile(np.array(values, float), 1 - keep)) - margin, 4)

@@ -1,0 +1,1 @@
+"""Encoders, pooling, fusion and losses. Tensors in, tensors out."""

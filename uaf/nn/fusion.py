@@ -1,0 +1,122 @@
+"""The fusion rules. Each turns embeddings into beliefs, and the beliefs of the streams present into one."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from uaf.nn.spec import NetworkSpec
+
+EPSILON = 1e-6
+
+
+class Belief(NamedTuple):
+    """What one stream makes of each input. Only uncertainty fusion has a sigma; elsewhere it is empty."""
+
+    mu: Tensor
+    sigma: Tensor
+    logits: Tensor
+
+
+class Fused(NamedTuple):
+    logits: Tensor
+    weights: Tensor  # (batch, streams), summing to 1
+    uncertainty: Tensor
+
+
+def fuse_gaussians(mu: Tensor, sigma: Tensor, present: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Weights, mean and sigma from (batch, streams, latent) tensors. With two streams: Eqs. 4 to 6."""
+    precision = present[..., None] / sigma
+    weights = precision / precision.sum(dim=1, keepdim=True)
+    return weights, (weights * mu).sum(dim=1), (weights * sigma).sum(dim=1)
+
+
+class Fusion(nn.Module):
+    """`sizes` holds the width of each stream's mu and sigma, from which an absent stream's belief is made."""
+
+    sizes: list[tuple[int, int]]
+
+    def believe(self, stream: int, embedding: Tensor) -> Belief:
+        raise NotImplementedError
+
+
+class _GaussianHead(nn.Module):
+    def __init__(self, width: int, spec: NetworkSpec, classes: int) -> None:
+        super().__init__()
+        self.mu = nn.Linear(width, spec.latent, bias=False)
+        self.sigma = nn.Linear(width, spec.latent, bias=spec.doubt)
+        self.classifier = nn.Linear(spec.latent, classes, bias=False)
+        self.dropout = nn.Dropout(spec.dropout if spec.doubt else 0)
+        self.doubt = spec.doubt
+
+    def forward(self, embedding: Tensor) -> Belief:
+        mu = self.mu(self.dropout(embedding))
+        logits = self.classifier(mu)
+        sigma = functional.softplus(self.sigma(embedding)) + EPSILON  # Eq. 3
+        if self.doubt:
+            sigma = sigma + 1 - logits.detach().softmax(dim=-1).square().sum(dim=-1, keepdim=True)
+        return Belief(mu, sigma, logits)
+
+
+class UncertaintyFusion(Fusion):
+    def __init__(self, widths: list[int], spec: NetworkSpec, classes: int) -> None:
+        super().__init__()
+        self.sizes = [(spec.latent, spec.latent)] * len(widths)
+        self.heads = nn.ModuleList(_GaussianHead(width, spec, classes) for width in widths)
+        self.classifier = nn.Sequential(nn.Dropout(spec.dropout), nn.Linear(spec.latent, classes, bias=False))
+
+    def believe(self, stream: int, embedding: Tensor) -> Belief:
+        return self.heads[stream](embedding)
+
+    def forward(self, beliefs: list[Belief], present: Tensor) -> Fused:
+        mus, sigmas, _ = (torch.stack(each, dim=1) for each in zip(*beliefs, strict=True))
+        weights, latent, sigma = fuse_gaussians(mus, sigmas, present)
+        if self.training:
+            latent = latent + sigma * torch.randn_like(sigma)  # Eq. 7
+        return Fused(self.classifier(latent), weights.mean(dim=-1), sigma.mean(dim=-1))
+
+
+class ConcatFusion(Fusion):
+    """One classifier on the joined embeddings. A missing stream is zeros; those present weigh alike."""
+
+    def __init__(self, widths: list[int], spec: NetworkSpec, classes: int) -> None:
+        super().__init__()
+        self.sizes = [(width, 0) for width in widths]
+        self.classifier = nn.Sequential(nn.Dropout(spec.dropout), nn.Linear(sum(widths), classes))
+
+    def believe(self, stream: int, embedding: Tensor) -> Belief:
+        return Belief(embedding, embedding[:, :0], embedding[:, :0])
+
+    def forward(self, beliefs: list[Belief], present: Tensor) -> Fused:
+        joined = torch.cat([belief.mu * present[:, index, None] for index, belief in enumerate(beliefs)], 1)
+        return _without_sigma(self.classifier(joined), present)
+
+
+class LateFusion(Fusion):
+    """A weighted mean of each stream's own probabilities. `shares` are chosen on held-out data."""
+
+    shares: Tensor
+
+    def __init__(self, widths: list[int], spec: NetworkSpec, classes: int) -> None:
+        super().__init__()
+        self.sizes = [(0, 0)] * len(widths)
+        self.heads = nn.ModuleList(
+            nn.Sequential(nn.Dropout(spec.dropout), nn.Linear(width, classes)) for width in widths
+        )
+        self.register_buffer("shares", torch.ones(len(widths)))
+
+    def believe(self, stream: int, embedding: Tensor) -> Belief:
+        return Belief(embedding[:, :0], embedding[:, :0], self.heads[stream](embedding))
+
+    def forward(self, beliefs: list[Belief], present: Tensor) -> Fused:
+        shares = present * self.shares
+        probabilities = torch.stack([belief.logits.softmax(dim=-1) for belief in beliefs], dim=1)
+        return _without_sigma(((shares[..., None] * probabilities).sum(dim=1) + 1e-12).log(), shares)
+
+
+def _without_sigma(logits: Tensor, shares: Tensor) -> Fused:
+    return Fused(logits, shares / shares.sum(dim=1, keepdim=True), 1 - logits.softmax(dim=-1).amax(dim=-1))
+
+
+FUSIONS = {"uncertainty": UncertaintyFusion, "concat": ConcatFusion, "late": LateFusion}

@@ -1,0 +1,75 @@
+"""The one network: named streams joined by a fusion rule."""
+
+from collections.abc import Mapping
+from typing import Self, cast
+
+import torch
+from torch import Tensor, nn
+
+from uaf.nn.encoders import ConvNorm
+from uaf.nn.fusion import FUSIONS, Belief, Fused, Fusion
+from uaf.nn.spec import NetworkSpec
+from uaf.nn.stream import Stream
+from uaf.signal.calls import SoundSpec
+
+GATE_CLASSES = CALL, BACKGROUND, OTHER = range(3)  # what the gate, itself a Network, tells apart
+_DURATIONS_S = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+
+
+class Network(nn.Module):
+    def __init__(
+        self,
+        spec: NetworkSpec,
+        sound: SoundSpec,
+        classes: int,
+        backbones: Mapping[str, nn.Module] | None = None,
+    ) -> None:
+        super().__init__()
+        self.spec, self.classes, self.names = spec, classes, list(spec.streams)
+        self.streams = nn.ModuleList(
+            Stream(stream, sound, classes, (backbones or {}).get(name))
+            for name, stream in spec.streams.items()
+        )
+        self._timed = spec.named("audio") if spec.duration else []
+        widths = [self.stream(name).width + len(_DURATIONS_S) * (name in self._timed) for name in self.names]
+        self.fusion: Fusion = FUSIONS[spec.fusion](widths, spec, classes)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @property
+    def device(self) -> torch.device:
+        return self.stream(self.names[0]).prototypes.device
+
+    def stream(self, name: str) -> Stream:
+        return cast(Stream, self.streams[self.names.index(name)])
+
+    def encode(self, name: str, inputs: Tensor, seconds: Tensor | None = None) -> tuple[Belief, Tensor]:
+        """One stream's belief and signature. `seconds` is the length of each chunk's whole call."""
+        embedding, signature = self.stream(name)(inputs)
+        if name in self._timed and seconds is not None:
+            longer = (seconds[:, None] / seconds.new_tensor(_DURATIONS_S)).log()
+            embedding = torch.cat([embedding, 2 * (2 * longer).tanh()], dim=1)
+        with torch.autocast(inputs.device.type, enabled=False):
+            return self.fusion.believe(self.names.index(name), embedding), signature
+
+    def fuse(self, beliefs: Mapping[str, Belief], present: Tensor | None = None) -> Fused:
+        """Fuse the given streams. A belief of one row, such as a photo's, joins every row of the others."""
+        some = max((belief.mu for belief in beliefs.values()), key=len)
+        rows = len(some)
+        if present is None:
+            present = some.new_tensor([name in beliefs for name in self.names]).expand(rows, -1)
+        ordered = [
+            Belief(*(part.expand(rows, -1) for part in beliefs[name]))
+            if name in beliefs
+            else Belief(*(some.new_ones(rows, width) for width in (*size, self.classes)))
+            for name, size in zip(self.names, self.fusion.sizes, strict=True)
+        ]
+        with torch.autocast(some.device.type, enabled=False):
+            return self.fusion(ordered, present)
+
+    def folded(self) -> Self:
+        """Ready for prediction only, with batch norm merged into the convolutions."""
+        self.eval().requires_grad_(False)
+        for module in list(self.modules()):
+            if isinstance(module, ConvNorm):
+                module.fold()
+        return self

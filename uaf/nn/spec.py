@@ -1,0 +1,98 @@
+"""The description of a network: named streams, a fusion rule and a classifier."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from uaf.signal.feature_specs import FeatureSpec, Modality, VectorSpec, WaveformSpec
+from uaf.spec import Spec
+
+Width = Annotated[int, Field(ge=1, le=2048)]
+Stride = Annotated[int, Field(ge=1, le=8)]
+StreamName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
+
+
+class ResNetSpec(Spec):
+    """ResNet-18, one-dimensional on a waveform. `steps` is the length that its output is stretched to."""
+
+    kind: Literal["resnet18"] = "resnet18"
+    steps: int | None = Field(None, ge=1, le=2048)
+
+
+class _Temporal(Spec):
+    width: Width = 128
+    depth: int = Field(2, ge=0, le=8)
+
+
+class ConvSpec(_Temporal):
+    """Strided 3x3 layers as (channels, band stride, frame stride), then residual layers over time."""
+
+    kind: Literal["conv"] = "conv"
+    layers: tuple[tuple[Width, Stride, Stride], ...] = Field(min_length=1, max_length=8)
+
+
+class FilterbankSpec(_Temporal):
+    """Learned band-pass filters on the waveform, their log energy, then residual layers over time."""
+
+    kind: Literal["filterbank"] = "filterbank"
+    filters: int = Field(48, ge=1, le=256)
+    taps_ms: int = Field(8, ge=1, le=64)
+    frame_ms: int = Field(12, ge=1, le=100)
+
+
+class DenseSpec(Spec):
+    """Standardised features through dense layers, if any. `select` keeps the most telling features."""
+
+    kind: Literal["dense"] = "dense"
+    hidden: tuple[Width, ...] = Field((), max_length=8)
+    select: int | None = Field(None, ge=1, le=16_384)
+
+
+EncoderSpec = Annotated[ResNetSpec | ConvSpec | FilterbankSpec | DenseSpec, Field(discriminator="kind")]
+
+
+class PoolingSpec(Spec):
+    kind: Literal["mean", "mean-max", "attention", "gru", "lstm", "transformer"] = "mean"
+    width: int | None = Field(None, ge=4, le=2048, multiple_of=4)
+    depth: int = Field(1, ge=1, le=6)
+
+
+class StreamSpec(Spec):
+    features: FeatureSpec
+    encoder: EncoderSpec = DenseSpec()
+    pooling: PoolingSpec = PoolingSpec()
+
+    @model_validator(mode="after")
+    def _encoder_fits(self) -> Self:
+        if isinstance(self.features, VectorSpec):
+            allowed = {"dense"}
+        elif isinstance(self.features, WaveformSpec):
+            allowed = {"filterbank", "resnet18"}
+        else:
+            allowed = {"conv", "resnet18", "dense"}
+        if self.encoder.kind not in allowed:
+            raise ValueError(f"{self.features.kind} features need a {' or '.join(sorted(allowed))} encoder")
+        return self
+
+
+class NetworkSpec(Spec):
+    streams: dict[StreamName, StreamSpec] = Field(min_length=1, max_length=6)
+    fusion: Literal["uncertainty", "concat", "late"] = "uncertainty"
+    latent: Width = 64
+    dropout: float = Field(0.2, ge=0, le=0.9)
+    doubt: bool = False  # a stream's own hesitation between classes adds to its sigma
+    duration: bool = False  # sound streams are told how long the whole call is
+
+    @model_validator(mode="after")
+    def _names_are_usable(self) -> Self:
+        if "audio" in self.streams:
+            raise ValueError("'audio' means every sound stream, so no stream can have that name")
+        if len(self.named("photo")) > 1 or len(self.named("location")) > 1:
+            raise ValueError("a model takes at most one photo stream and one location stream")
+        if not self.named("audio") and not self.named("photo"):
+            raise ValueError("a model needs a sound or photo stream")
+        return self
+
+    def named(self, modality: Modality) -> list[str]:
+        """The streams that take this kind of input."""
+        return [name for name, stream in self.streams.items() if stream.features.modality == modality]

@@ -1,0 +1,72 @@
+"""One input to one embedding: features, encoder, pooling."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from uaf.nn.encoders import Conv, Dense, Filterbank, ResNet18
+from uaf.nn.pooling import build_pooling
+from uaf.nn.spec import ConvSpec, DenseSpec, FilterbankSpec, ResNetSpec, StreamSpec
+from uaf.signal.calls import SoundSpec
+from uaf.signal.feature_specs import MelSpec, VectorSpec, WaveformSpec
+from uaf.signal.features import MEL_KINDS, Waveform
+
+
+class Stream(nn.Module):
+    """`backbone` is a pretrained encoder that is fine-tuned; a frozen one stays outside the network."""
+
+    prototypes: Tensor  # the mean training signature of each class
+    locator: Tensor  # in a photo encoder's patches, the direction from background to subject
+
+    def __init__(self, spec: StreamSpec, sound: SoundSpec, classes: int, backbone: nn.Module | None) -> None:
+        super().__init__()
+        self.features: nn.Module
+        self.is_vector = isinstance(spec.features, VectorSpec)
+        match spec.features:
+            case WaveformSpec():
+                self.features = Waveform()
+            case MelSpec(kind=kind):
+                self.features = MEL_KINDS[kind](spec.features, sound.sample_rate)
+            case _:
+                self.features = backbone or nn.Identity()
+        if isinstance(spec.features, VectorSpec):
+            probe = torch.zeros(1, 1, spec.features.size, 1)
+        else:
+            probe = self.features(torch.zeros(1, sound.chunk_samples))
+        self.encoder = _build_encoder(spec, probe, sound.sample_rate)
+        with torch.no_grad():
+            _, steps, size = self.encoder.eval()(probe).shape
+        self.encoder.train()
+        self.pooling, self.width = build_pooling(spec.pooling, steps, size)
+        signature = probe.shape[2] if self.is_vector else self.width
+        self.register_buffer("prototypes", torch.zeros(classes, signature))
+        self.register_buffer("locator", torch.zeros(signature if spec.features.modality == "photo" else 0))
+
+    def maps(self, inputs: Tensor) -> Tensor:
+        if self.is_vector:
+            return self.features(inputs)[:, None, :, None]
+        with torch.autocast(inputs.device.type, enabled=False):
+            return self.features(inputs)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The embedding, and the signature by which an input is compared with the training data."""
+        maps = self.maps(inputs)
+        embedding = self.pooling(self.encoder(maps)).float()
+        return embedding, maps.flatten(1).float() if self.is_vector else embedding
+
+    def familiarity(self, signature: Tensor) -> Tensor:
+        """The cosine to the nearest class's mean."""
+        return (functional.normalize(signature) @ self.prototypes.T).amax(dim=1)
+
+
+def _build_encoder(spec: StreamSpec, probe: Tensor, rate: int) -> nn.Module:
+    _, channels, bands, _ = probe.shape
+    match spec.encoder:
+        case ResNetSpec():
+            return ResNet18(spec.encoder, channels, flat=bands == 1)
+        case ConvSpec():
+            return Conv(spec.encoder, channels, bands)
+        case FilterbankSpec():
+            return Filterbank(spec.encoder, rate)
+        case DenseSpec():
+            return Dense(spec.encoder, channels * bands)

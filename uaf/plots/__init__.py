@@ -1,0 +1,1 @@
+"""Results in, plotly figures out, as plain dictionaries: for the page and the report."""

@@ -1,0 +1,46 @@
+"""The look that every figure shares. Backgrounds are clear, so one figure suits light and dark pages."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+Figure = dict[str, Any]
+
+# Okabe and Ito's colours, then Paul Tol's: both made for colour-blind readers. Text always names the label too.
+LABEL_COLOURS = (
+    "#0072B2 #E69F00 #009E73 #CC79A7 #56B4E9 #D55E00 #8A7BD8 #999933 #44AA99 #AA4499 #DDCC77 #CC6677 "
+    "#6699CC #2E9B4B #EE8866 #B5497A #99DDFF #BBCC33"
+).split()
+STREAM_COLOURS = ["#3A86C8", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"]
+GREY, GRID = "#8E949B", "rgba(128,128,128,0.22)"
+
+
+def label_colours(labels: Sequence[str]) -> dict[str, str]:
+    """A label's colour depends on the model alone, never on the recording."""
+    return {label: LABEL_COLOURS[index % len(LABEL_COLOURS)] for index, label in enumerate(labels)}
+
+
+def stream_colours(streams: Sequence[str]) -> dict[str, str]:
+    return dict(zip(streams, STREAM_COLOURS, strict=False))
+
+
+def plain(text: str) -> str:
+    """Users' text, safe from plotly's tags and templates."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;")
+
+
+def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, "gridcolor": GRID, "zeroline": False, "automargin": True, **settings}
+
+
+def figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    base = {
+        "height": height,
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "margin": {"l": 50, "r": 10, "t": 10, "b": 40},
+        "font": {"family": "system-ui, sans-serif", "size": 12},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        "colorway": LABEL_COLOURS,
+    }
+    return {"data": data, "layout": base | layout}

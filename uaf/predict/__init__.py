@@ -1,0 +1,1 @@
+"""Inputs to results: the predictor, the vote, events, and the export formats."""

@@ -1,0 +1,161 @@
+"""The predictor: `load` a model, then `predict`."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import torch
+
+from uaf.checkpoint.locate import Source, locate
+from uaf.checkpoint.store import Checkpoint, read_checkpoint, revision
+from uaf.errors import InputError
+from uaf.predict.decide import Judge
+from uaf.predict.evidence import Evidence, Seen
+from uaf.predict.result import Result
+from uaf.predict.senses import Senses
+from uaf.signal import Floats
+from uaf.signal.chunks import Chunk, cut_chunks
+from uaf.signal.decode import Clip, Recording
+from uaf.signal.files import is_photo
+from uaf.signal.noise import Noise
+from uaf.signal.photo import read_photo
+
+FileName = str | os.PathLike[str]
+Location = tuple[float, float]
+_FILES_PER_BATCH = 256
+
+
+def load(model: FileName, device: str | None = None) -> "Model":
+    """A bundled name, a folder, or `owner/name[@revision]` on the Hub. It runs on CUDA if there is one."""
+    return open_source(locate(model), device)
+
+
+def open_source(source: Source, device: str | None = None) -> "Model":
+    checkpoint = read_checkpoint(source)
+    return Model(checkpoint, f"{source.name}@{revision(source, checkpoint.config)}", device)
+
+
+class Model:
+    """Safe to share between threads. `cache` is a folder in which to keep frozen encoders' embeddings."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, name: str, device: str | None = None, cache: Path | None = None
+    ) -> None:
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        if device.startswith("cuda") and not torch.cuda.is_available():
+            raise InputError("There is no CUDA device here.")
+        self.name, self.config, self.trained_on = name, checkpoint.config, checkpoint.trained_on
+        network = copy.deepcopy(checkpoint.network).folded().to(device)
+        gate = checkpoint.gate and copy.deepcopy(checkpoint.gate).folded().to(device)
+        self.senses = Senses(Checkpoint(self.config, network, gate), device, cache)
+        self.judge = Judge(self.config, network)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.config.labels
+
+    def predict(
+        self,
+        audio: FileName | None = None,
+        photo: FileName | None = None,
+        *,
+        noise: Noise | None = None,
+        location: Location | None = None,
+        max_seconds: float | None = None,
+    ) -> Result:
+        """The answer for a recording, a photo or both. `location` is (latitude, longitude) in degrees."""
+        self.check_options(noise, location)
+        self.check_inputs(audio is not None, photo is not None, noise)
+        recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
+        evidence = self._surroundings(photo, noise, location)
+        if recording:
+            evidence = replace(evidence, sound=self.senses.listen(self.chunks(recording), noise))
+        return self.conclude(evidence, photo if audio is None else audio, recording)
+
+    def predict_many(
+        self,
+        files: Iterable[FileName],
+        photo: FileName | None = None,
+        *,
+        noise: Noise | None = None,
+        location: Location | None = None,
+    ) -> Iterator[Result]:
+        """A result for each recording or photo, in order. A bad file gives an `error` result."""
+        self.check_options(noise, location)
+        shared: Evidence | None = None
+        waiting: list[tuple[FileName, Recording, int]] = []
+        batch: list[Chunk] = []
+
+        def flush() -> Iterator[Result]:
+            runs, first = list(self.senses.listen(batch, noise)), 0  # at most one run
+            for file, recording, count in waiting:
+                sound = [heard[first : first + count] for heard in runs if count]
+                first += count
+                yield self.conclude(replace(shared or Evidence(), sound=sound), file, recording)
+            waiting.clear()
+            batch.clear()
+
+        for file in files:
+            try:
+                if is_photo(Path(file)):
+                    yield from flush()
+                    yield self.predict(photo=file, noise=noise, location=location)
+                    continue
+                self.check_inputs(True, photo is not None, noise)
+                shared = shared or self._surroundings(photo, noise, location)
+                recording = Recording(Clip(Path(file)))
+                chunks = self.chunks(recording)
+                head = list(islice(chunks, self.senses.batch))
+                if len(batch) + len(head) >= self.senses.batch or len(waiting) >= _FILES_PER_BATCH:
+                    yield from flush()
+                if len(head) < self.senses.batch:
+                    waiting.append((file, recording, len(head)))
+                    batch.extend(head)
+                else:
+                    sound = self.senses.listen(chain(head, chunks), noise)
+                    yield self.conclude(replace(shared, sound=sound), file, recording)
+            except InputError as error:
+                yield from flush()
+                yield Result("error", os.fspath(file), self.name, error=str(error))
+        yield from flush()
+
+    def check_options(self, noise: Noise | None, location: Location | None) -> None:
+        """Refuse what this model has no stream for, whatever the input."""
+        self.senses.noisy_streams(noise)
+        if location is not None and not self.config.network.named("location"):
+            raise InputError("This model has no location stream.")
+        if location is not None and not (abs(location[0]) <= 90 and abs(location[1]) <= 180):
+            raise InputError("Latitude must be within ±90 degrees and longitude within ±180.")
+
+    def check_inputs(self, audio: bool, photo: bool, noise: Noise | None = None) -> None:
+        spec, noisy = self.config.network, set(self.senses.noisy_streams(noise))
+        if not audio and not photo:
+            raise InputError("Give a recording, a photo or both.")
+        if photo and not spec.named("photo"):
+            raise InputError("This model has no photo stream: it takes sound only.")
+        if audio and not spec.named("audio"):
+            raise InputError("This model has no sound stream: it takes photos only.")
+        if noisy and not noisy & {*spec.named("audio") * audio, *spec.named("photo") * photo}:
+            raise InputError(f"The noise is on the {'photo' if audio else 'sound'}, but none was given.")
+
+    def chunks(self, recording: Recording) -> Iterator[Chunk]:
+        return cut_chunks(recording.blocks(self.config.sound.sample_rate), self.config.sound)
+
+    def frame(self, photo: FileName) -> tuple[Floats, Seen]:
+        return self.senses.frame(read_photo(Path(photo)))
+
+    def conclude(self, evidence: Evidence, file: FileName | None, recording: Recording | None) -> Result:
+        result = self.judge.decide(evidence)
+        result.file, result.model = None if file is None else os.fspath(file), self.name
+        if recording:
+            result.duration, result.notes = recording.seconds, recording.notes + result.notes
+        return result
+
+    def _surroundings(
+        self, photo: FileName | None, noise: Noise | None, location: Location | None
+    ) -> Evidence:
+        seen = None if photo is None else self.senses.spoil(*self.frame(photo), noise)
+        return Evidence(None, seen, self.senses.place(location))

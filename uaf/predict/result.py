@@ -1,0 +1,90 @@
+"""The answer for one input, and the record that the library, the CLI and the endpoint all return."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from uaf.predict.votes import Votes
+
+Status = Literal["ok", "unsure", "out_of_scope", "no_call", "error"]
+Record = dict[str, Any]
+DIGITS = 7
+
+
+@dataclass
+class Result:
+    status: Status
+    file: str | None = None
+    model: str | None = None
+    probabilities: dict[str, float] | None = None
+    weights: dict[str, float] | None = None
+    uncertainty: float | None = None
+    error: str | None = None
+    duration: float | None = None
+    notes: list[str] = field(default_factory=list)
+    inputs: dict[str, "Result"] = field(default_factory=dict)  # with sound and photo: what each says alone
+    votes: Votes | None = field(default=None, repr=False)
+    scope: float | None = field(default=None, repr=False)  # what the thresholds were compared with
+    familiarity: float | None = field(default=None, repr=False)
+
+    @property
+    def answered(self) -> bool:
+        return self.status in ("ok", "unsure")
+
+    @property
+    def guess(self) -> str | None:
+        """The forced choice, even where the model would rather not answer."""
+        return max(self.probabilities, key=self.probabilities.__getitem__) if self.probabilities else None
+
+    @property
+    def label(self) -> str | None:
+        return self.guess if self.answered else None
+
+    @property
+    def confidence(self) -> float | None:
+        return max(self.probabilities.values()) if self.probabilities and self.answered else None
+
+    @property
+    def disagree(self) -> bool:
+        """Whether the sound and the photo are each sure, of different things."""
+        return len({each.label for each in self.inputs.values() if each.status == "ok"}) > 1
+
+    @property
+    def chunks(self) -> list[Record] | None:
+        if self.probabilities is None:
+            return None
+        return self.votes.records() if self.votes else []
+
+    @property
+    def events(self) -> list[Record]:
+        """Runs of voting chunks with one label."""
+        return self.votes.events() if self.votes and self.inputs.get("audio", self).answered else []
+
+    def to_dict(self) -> Record:
+        alone = {
+            name: {"status": each.status, "label": each.label, "confidence": _rounded(each.confidence)}
+            for name, each in self.inputs.items()
+        }
+        return {
+            "file": self.file,
+            "model": self.model,
+            "status": self.status,
+            "label": self.label,
+            "confidence": _rounded(self.confidence),
+            "probabilities": _all_rounded(self.probabilities),
+            "weights": _all_rounded(self.weights),
+            "uncertainty": _rounded(self.uncertainty),
+            "chunks": self.chunks,
+            "error": self.error,
+            "duration": _rounded(self.duration),
+            "events": self.events,
+            "inputs": alone or None,
+            "notes": self.notes,
+        }
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, DIGITS)
+
+
+def _all_rounded(values: dict[str, float] | None) -> dict[str, float] | None:
+    return values and {name: round(value, DIGITS) for name, value in values.items()}

@@ -1,0 +1,131 @@
+"""Run the encoders: chunks, a photo or a location in, evidence out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from uaf.checkpoint.frontends import Frontend
+from uaf.checkpoint.pretrained import PHOTO_SIDE, frozen_photo_encoder
+from uaf.checkpoint.store import Checkpoint
+from uaf.errors import InputError
+from uaf.nn.fusion import Belief
+from uaf.nn.network import BACKGROUND, CALL, OTHER
+from uaf.predict.evidence import Heard, Seen
+from uaf.predict.framing import closer_views
+from uaf.signal import Floats
+from uaf.signal.chunks import Chunk, windows
+from uaf.signal.feature_specs import PhotoSpec
+from uaf.signal.noise import Noise
+from uaf.signal.photo import to_pixels
+
+_BATCH_SAMPLES = {"cpu": 1 << 19, "cuda": 1 << 22}  # on a CPU, what stays in the cache
+_SILENT = 1e-7
+_WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
+
+
+class Senses:
+    def __init__(self, checkpoint: Checkpoint, device: str, cache: Path | None) -> None:
+        self.network, self.gate, self.device = checkpoint.network, checkpoint.gate, device
+        self.sound, self.spec = checkpoint.config.sound, checkpoint.config.network
+        self.batch = max(_BATCH_SAMPLES.get(device[:4], 1 << 19) // self.sound.chunk_samples, 1)
+        self._frontends = {
+            name: Frontend(stream.features, self.sound.sample_rate, device, cache)
+            for name, stream in self.spec.streams.items()
+        }
+
+    def noise_targets(self) -> dict[str, list[str]]:
+        """Each value that `Noise.on` can take, with the streams that it reaches."""
+        groups = {"audio": self.spec.named("audio"), "photo": self.spec.named("photo")}
+        single = {name: [name] for names in groups.values() for name in names}
+        return single | {name: names for name, names in groups.items() if names}
+
+    def noisy_streams(self, noise: Noise | None) -> list[str]:
+        if noise is None:
+            return []
+        targets = self.noise_targets()
+        if noise.on not in targets:
+            raise InputError(f"This model takes noise on {', '.join(targets)}, not on '{noise.on}'.")
+        return targets[noise.on]
+
+    def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[Heard]:
+        """Any number of chunks, a batch at a time."""
+        chunks = iter(chunks)
+        while batch := list(islice(chunks, self.batch)):
+            yield self._hear(batch, noise)
+
+    @torch.inference_mode()
+    def _hear(self, chunks: Sequence[Chunk], noise: Noise | None) -> Heard:
+        rate, size, names = self.sound.sample_rate, self.sound.chunk_samples, self.spec.named("audio")
+        clean = windows([chunk.samples for chunk in chunks], size)
+        seconds = torch.tensor(
+            [(chunk.call[1] - chunk.call[0]) / rate for chunk in chunks], device=self.device
+        )
+        noisy = [name for name in names if name in self.noisy_streams(noise)]
+        encoded = {
+            name: self._encode(name, clean, seconds)
+            for name in names
+            if name not in noisy or name == names[-1]
+        }
+        signs = np.column_stack([*self._screen(clean), encoded[names[-1]][1]]).astype(np.float32)
+        if noise and noisy:
+            spoiled = windows([noise.add_to_chunk(chunk, rate) for chunk in chunks], size)
+            encoded |= {name: self._encode(name, spoiled, seconds) for name in noisy}
+        spans = np.array([(chunk.start, chunk.start + len(chunk.samples)) for chunk in chunks]) / rate
+        return Heard(spans, signs, {name: encoded[name][0] for name in names})
+
+    def _screen(self, clean: Floats) -> tuple[Floats, Floats]:
+        """Each window's chance of being mere background, and its log-odds of being this model's animal."""
+        silent = (clean.max(axis=1) < _SILENT).astype(np.float32)
+        if self.gate is None:
+            return silent, np.zeros_like(silent)
+        inputs = torch.from_numpy(clean).to(self.device)
+        logits = self.gate.fuse({name: self.gate.encode(name, inputs)[0] for name in self.gate.names}).logits
+        background = logits.softmax(dim=1)[:, BACKGROUND].cpu().numpy()
+        return np.maximum(background, silent), (logits[:, CALL] - logits[:, OTHER]).cpu().numpy()
+
+    @torch.inference_mode()
+    def frame(self, image: Image.Image) -> tuple[Floats, Seen]:
+        """The pixels of the view that looks most like the training photos, and what it shows."""
+        pixels = to_pixels(image, PHOTO_SIDE, PHOTO_SIDE)
+        views = [(pixels, self._see(pixels))]
+        (name,) = self.spec.named("photo")
+        spec = self.spec.streams[name].features
+        assert isinstance(spec, PhotoSpec)
+        if spec.frozen and views[0][1].familiarity < _WELL_FRAMED and max(image.size) > 1.5 * PHOTO_SIDE:
+            encoder = frozen_photo_encoder(spec.model, self.device)
+            for view in closer_views(image, encoder, self.network.stream(name).locator):
+                pixels = to_pixels(view, PHOTO_SIDE, PHOTO_SIDE)
+                views.append((pixels, self._see(pixels)))
+                if views[-1][1].familiarity >= _WELL_FRAMED:
+                    break
+        return max(views, key=lambda view: view[1].familiarity)
+
+    @torch.inference_mode()
+    def spoil(self, pixels: Floats, clean: Seen, noise: Noise | None) -> Seen:
+        """What a framed photo shows under noise, if the noise is on the photo."""
+        if noise is None or not clean.beliefs.keys() & self.noisy_streams(noise):
+            return clean
+        return Seen(self._see(noise.add_to_pixels(pixels)).beliefs, clean.familiarity)
+
+    def _see(self, pixels: Floats) -> Seen:
+        (name,) = self.spec.named("photo")
+        belief, familiarity = self._encode(name, pixels[None])
+        return Seen({name: belief}, float(familiarity[0]))
+
+    @torch.inference_mode()
+    def place(self, location: tuple[float, float] | None) -> dict[str, Belief]:
+        if location is None:
+            return {}
+        degrees = np.array([location], np.float32)
+        return {name: self._encode(name, degrees)[0] for name in self.spec.named("location")}
+
+    def _encode(
+        self, name: str, inputs: Floats, seconds: torch.Tensor | None = None
+    ) -> tuple[Belief, Floats]:
+        features = torch.from_numpy(self._frontends[name](inputs)).to(self.device)
+        belief, signature = self.network.encode(name, features, seconds)
+        return belief, self.network.stream(name).familiarity(signature).cpu().numpy()

@@ -1,0 +1,66 @@
+"""Each chunk's vote, kept as arrays so that hours of them stay small, and the events that they form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uaf.signal import Floats
+
+EVENT_GAP_S = 0.5  # chunks with one label and less than this between them are one event
+_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Votes:
+    labels: Sequence[str]
+    streams: Sequence[str]
+    spans: NDArray[np.float64]
+    choices: NDArray[np.intp]
+    confidences: Floats
+    weights: Floats
+    voted: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def records(self) -> list[dict[str, Any]]:
+        columns = (self.spans, self.confidences, self.weights)
+        return [
+            {
+                "start": start,
+                "end": end,
+                "label": self.labels[choice],
+                "confidence": confidence,
+                "weights": dict(zip(self.streams, weights, strict=True)),
+                "voted": voted,
+            }
+            for (start, end), confidence, weights, choice, voted in zip(
+                *map(_plain, columns), self.choices.tolist(), self.voted.tolist(), strict=True
+            )
+        ]
+
+    def events(self) -> list[dict[str, Any]]:
+        """Events never overlap: where two labels' chunks do, the boundary is halfway."""
+        (starts, ends), choices = self.spans[self.voted].T, self.choices[self.voted]
+        if not len(choices):
+            return []
+        breaks = (choices[1:] != choices[:-1]) | (starts[1:] - ends[:-1] > EVENT_GAP_S)
+        firsts = np.flatnonzero(np.concatenate([[True], breaks]))
+        counts = np.diff(firsts, append=len(choices))
+        confidences = np.add.reduceat(self.confidences[self.voted], firsts) / counts
+        starts, ends = starts[firsts], ends[firsts + counts - 1]
+        middles = (ends[:-1] + starts[1:]) / 2
+        starts[1:], ends[:-1] = np.maximum(starts[1:], middles), np.minimum(ends[:-1], middles)
+        return [
+            {"start": start, "end": end, "label": self.labels[choice], "confidence": confidence}
+            for start, end, confidence, choice in zip(
+                *map(_plain, (starts, ends, confidences)), choices[firsts].tolist(), strict=True
+            )
+        ]
+
+
+def _plain(values: NDArray[np.floating]) -> list[Any]:
+    return values.astype(float).round(_DIGITS).tolist()

@@ -1,0 +1,146 @@
+"""Find the calls in a stream of samples. Every threshold is relative, so gain changes nothing."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from uaf.signal import Floats
+from uaf.spec import Spec
+
+FRAME_S = 0.01
+MIN_CALL_S = 0.025
+MAX_CALL_S = 30.0  # longer sounds are cut into pieces, which bounds memory
+SILENCE_DB = -135.0
+_STEADY_FRAMES = 41  # a stretch this long, whose level hardly moves, is background...
+_STEADY_DB = 5.0
+_BELOW_PEAK_DB = 10.0  # ...if something nearby is this much louder,
+_DRONE_FRAMES = 301  # or if it stays steady for this long.
+_NEARBY_FRAMES = 401
+_PEAK_FRAMES = 61
+_CONTEXT_S = 8.0  # more than the reach of all the filters above together
+
+
+class SoundSpec(Spec):
+    """How recordings are read and cut into chunks."""
+
+    sample_rate: int = Field(16_000, ge=4_000, le=384_000)
+    chunk_s: float = Field(0.4, ge=0.05, le=10)
+    overlap: float = Field(0.5, ge=0, le=0.9)
+    anchor: Literal["calls", "grid"] = "calls"
+    gap_s: float = Field(0.12, ge=0, le=3)  # sounds closer than this are one call
+    range_db: float = Field(30, ge=6, le=90)  # a call ends this far below its peak
+    margin_db: float = Field(5, ge=0, le=40)  # and stands this far above the background
+    emphasis: bool = False  # listen for calls with the bass turned down, past wind and traffic
+
+    @property
+    def chunk_samples(self) -> int:
+        return round(self.chunk_s * self.sample_rate)
+
+    @property
+    def hop_samples(self) -> int:
+        return round(self.chunk_samples * (1 - self.overlap))
+
+
+@dataclass(frozen=True)
+class Call:
+    """A stretch of sound, and the sample at which it starts."""
+
+    start: int
+    samples: Floats
+
+
+def find_calls(blocks: Iterable[Floats], spec: SoundSpec) -> Iterator[Call]:
+    """The calls in order. The result does not depend on where the blocks were cut."""
+    rate = spec.sample_rate
+    frame = round(FRAME_S * rate)
+    context, longest = round(_CONTEXT_S * rate), round(MAX_CALL_S * rate)
+    offset = done = 0
+    held: list[Floats] = []
+
+    def settle(samples: Floats, horizon: int) -> Iterator[Call]:
+        nonlocal done
+        for start, end in _spans(samples, spec):
+            for first in range(max(start, done - offset), min(end, horizon), longest):
+                last = min(first + longest, end)
+                done = offset + last
+                if last - first >= MIN_CALL_S * rate:
+                    yield Call(offset + first, samples[first:last])
+
+    for block in blocks:
+        held.append(block)
+        if sum(map(len, held)) >= 4 * (longest + context):
+            samples = np.concatenate(held)
+            horizon = len(samples) - longest - context
+            yield from settle(samples, horizon)
+            done = max(done, offset + horizon)
+            dropped = (horizon - context) // frame * frame
+            held, offset = [samples[dropped:]], offset + dropped
+    if held:
+        samples = np.concatenate(held)
+        yield from settle(samples, len(samples))
+
+
+def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
+    """First and one-past-last sample of every call."""
+    frame = round(FRAME_S * spec.sample_rate)
+    if len(samples) < 2:
+        return []
+    heard = np.diff(samples, prepend=samples[0]) if spec.emphasis else samples
+    frames = np.pad(heard, (0, -len(heard) % frame), mode="edge").reshape(-1, frame)
+    centres = frames.mean(axis=1, keepdims=True)
+    deviations = frames - centres
+    power = np.einsum("ij,ij->i", deviations, deviations) / frame
+    level = _decibels(power)
+    threshold = np.maximum(_running(np.maximum, level, _PEAK_FRAMES) - spec.range_db, SILENCE_DB)
+    threshold = np.maximum(threshold, _background(power) + spec.margin_db)
+    active = np.flatnonzero((level > threshold) & (_smoothed(power) > threshold))
+    if not len(active):
+        return []
+    breaks = np.flatnonzero(np.diff(active) > spec.gap_s / FRAME_S + 1)
+    spans = []
+    for first, last in zip(active[np.r_[0, breaks + 1]], active[np.r_[breaks, -1]], strict=True):
+        # Edges to the sample, so that the frame grid leaves no mark on the chunks.
+        rises = np.abs(frames[first] - frames[first, 0]) > 10 ** (threshold[first] / 20)
+        falls = np.abs(frames[last] - frames[last, -1]) > 10 ** (threshold[last] / 20)
+        end = (last + 1) * frame - falls[::-1].argmax()
+        spans.append((int(first * frame + rises.argmax()), int(min(end, len(samples)))))
+    return spans
+
+
+def _background(power: Floats) -> Floats:
+    """The level of the nearest steady background, or minus infinity where there is none.
+
+    A tightly cut call has no background, and digital silence is not one: so padding changes nothing.
+    """
+    level = _smoothed(power)
+
+    def steady(width: int) -> Floats:
+        top = _running(np.maximum, level, width)
+        bottom = _running(np.minimum, level, width)
+        return np.where((top - bottom < _STEADY_DB) & (bottom > SILENCE_DB), top, np.inf)
+
+    quiet = steady(_STEADY_FRAMES)
+    quiet[quiet > _running(np.maximum, level, _NEARBY_FRAMES) - _BELOW_PEAK_DB] = np.inf
+    floor = _running(np.minimum, np.minimum(quiet, steady(_DRONE_FRAMES)), _NEARBY_FRAMES, np.inf)
+    return np.where(np.isfinite(floor), floor, -np.inf)
+
+
+def _decibels(power: Floats) -> Floats:
+    return 10 * np.log10(power + 1e-20)
+
+
+def _smoothed(power: Floats) -> Floats:
+    return _decibels(np.convolve(power, np.full(5, 0.2, np.float32))[2:-2])
+
+
+def _running(pick: np.ufunc, values: Floats, width: int, outside: float = -200.0) -> Floats:
+    """A centred running minimum or maximum, by doubling. SciPy's would add a third to start-up."""
+    edge = np.full(width // 2, outside, np.float32)
+    result, covered = np.concatenate([edge, values, edge]), 1
+    while covered < width:
+        step = min(covered, width - covered)
+        result, covered = pick(result[:-step], result[step:]), covered + step
+    return result

@@ -1,0 +1,114 @@
+"""Windows of sound (batch, samples) to feature maps (batch, channels, bands, frames)."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from uaf.signal import Floats
+from uaf.signal.feature_specs import MelSpec
+
+PAPER_SIDE = 128
+_TINY = 1e-10
+
+
+def mel_centres(low_hz: float, high_hz: float, count: int) -> Floats:
+    """Frequencies evenly spaced on the HTK mel scale, both ends included."""
+    return (np.geomspace(low_hz + 700, high_hz + 700, count) - 700).astype(np.float32)
+
+
+def mel_bank(rate: int, fft_size: int, bands: int, low_hz: float = 0) -> Floats:
+    """Triangular filters of height one, as (bins, bands)."""
+    edges = mel_centres(low_hz, rate / 2, bands + 2)
+    bins = np.fft.rfftfreq(fft_size, 1 / rate)
+    triangles = [np.interp(bins, edges[band : band + 3], [0, 1, 0]) for band in range(bands)]
+    return np.stack(triangles, axis=1).astype(np.float32)
+
+
+def cosine_basis(bands: int, count: int) -> Floats:
+    """The orthonormal DCT-II, as (bands, count)."""
+    basis = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
+    basis[:, 0] /= math.sqrt(2)
+    return (basis * math.sqrt(2 / bands)).astype(np.float32)
+
+
+def peak_normalise(windows: Tensor) -> Tensor:
+    return windows / windows.abs().amax(dim=-1, keepdim=True).clamp_min(_TINY)
+
+
+def delta(maps: Tensor) -> Tensor:
+    """The slope over five frames, with the edges repeated."""
+    padded = functional.pad(maps, (2, 2), mode="replicate")
+    return (padded[..., 3:-1] - padded[..., 1:-3] + 2 * (padded[..., 4:] - padded[..., :-4])) / 10
+
+
+class Waveform(nn.Module):
+    def forward(self, windows: Tensor) -> Tensor:
+        return peak_normalise(windows)[:, None, None]
+
+
+class Mel(nn.Module):
+    """Log-mel below each window's own peak, from -1 to 1, so that gain changes nothing."""
+
+    window: Tensor
+    bank: Tensor
+
+    def __init__(self, spec: MelSpec, rate: int) -> None:
+        super().__init__()
+        self.spec = spec
+        self.size, self.hop = round(spec.window_ms * rate / 1000), round(spec.hop_ms * rate / 1000)
+        self.register_buffer("window", torch.hann_window(self.size), persistent=False)
+        bank = mel_bank(rate, self.size, spec.bands, spec.low_hz)
+        self.register_buffer("bank", torch.tensor(bank), persistent=False)
+
+    def power(self, windows: Tensor) -> Tensor:
+        """(batch, frames, bins) of windows that are already padded."""
+        spectrum = torch.fft.rfft(windows.unfold(-1, self.size, self.hop) * self.window)
+        return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+
+    def relative_db(self, power: Tensor) -> Tensor:
+        """(batch, bands, frames) in decibels below the peak."""
+        mel = power @ self.bank
+        mel = mel / mel.amax(dim=(1, 2), keepdim=True).clamp_min(1e-30)
+        return mel.clamp_min(10 ** (-self.spec.range_db / 10)).log().mT * (10 / math.log(10))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        maps = self.relative_db(self.power(windows)) * (2 / self.spec.range_db) + 1
+        if self.spec.contrast:
+            return torch.stack([maps, maps - maps.mean(dim=-1, keepdim=True)], dim=1)
+        return maps[:, None]
+
+
+class PaperMel(Mel):
+    """Log-mel with its first and second differences, resized to a square and scaled from 0 to 1."""
+
+    def forward(self, windows: Tensor) -> Tensor:
+        padded = functional.pad(peak_normalise(windows), (self.size // 2,) * 2, mode="reflect")
+        decibels = 10 * (self.power(padded) @ self.bank).clamp_min(_TINY).log10().mT
+        slope = delta(decibels)
+        stack = torch.stack([decibels, slope, delta(slope)], dim=1)
+        stack = functional.interpolate(stack, (PAPER_SIDE, PAPER_SIDE), mode="bilinear")
+        low, high = stack.amin(dim=(2, 3), keepdim=True), stack.amax(dim=(2, 3), keepdim=True)
+        return (stack - low) / (high - low).clamp_min(1e-3)
+
+
+class Mfcc(Mel):
+    """Cepstra after spectral subtraction. The noise is the mean of the quietest fifth of the frames."""
+
+    basis: Tensor
+
+    def __init__(self, spec: MelSpec, rate: int) -> None:
+        super().__init__(spec, rate)
+        self.register_buffer("basis", torch.tensor(cosine_basis(spec.bands, spec.cepstra)), persistent=False)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        power = self.power(windows)
+        quietest = power.sum(dim=-1).topk(max(power.shape[1] // 5, 1), largest=False).indices
+        noise = power.take_along_dim(quietest[..., None], dim=1).mean(dim=1, keepdim=True)
+        cleaned = torch.maximum(power - noise, 0.02 * power)
+        return (self.basis.T @ self.relative_db(cleaned))[:, None]
+
+
+MEL_KINDS: dict[str, type[Mel]] = {"mel": Mel, "paper-mel": PaperMel, "mfcc": Mfcc}

@@ -1,0 +1,58 @@
+"""The one photo reader: any phone's file to upright RGB pixels, with every tag left behind."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps
+
+from uaf.errors import InputError
+from uaf.signal import Floats
+from uaf.signal.decode import require_file
+
+MAX_MEGAPIXELS = 120
+WORKING_SIDE = 1400  # enough to crop a small bird out of a wide frame
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
+
+pillow_heif.register_heif_opener()
+
+
+def read_photo(path: Path) -> Image.Image:
+    """An upright RGB image of bounded size that carries no metadata."""
+    require_file(path)
+    too_large = InputError(f"{path.name} is larger than the limit of {MAX_MEGAPIXELS} megapixels.")
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as opened:
+            if opened.width * opened.height > MAX_MEGAPIXELS * 1e6:
+                raise too_large
+            shrink = min(WORKING_SIDE / max(opened.size), 1)
+            opened.draft("RGB", (int(opened.width * shrink) + 1, int(opened.height * shrink) + 1))
+            image = _rgb(ImageOps.exif_transpose(opened))
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+        raise InputError(f"{path.name} is not a photo that can be read, or it is damaged.") from None
+    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BILINEAR, reducing_gap=1.0)
+    image.info = {}
+    return image
+
+
+def to_pixels(image: Image.Image, width: int, height: int) -> Floats:
+    """The image resized, as (3, height, width) values from 0 to 1."""
+    resized = image.resize((width, height), Image.Resampling.BICUBIC)
+    return np.asarray(resized, np.float32).transpose(2, 0, 1) / 255
+
+
+def to_image(pixels: Floats) -> Image.Image:
+    return Image.fromarray((pixels.transpose(1, 2, 0) * 255).round().astype(np.uint8))
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")

@@ -1,0 +1,62 @@
+"""Whole batches, each decided by its seed, epoch and number alone, so that a resumed run repeats."""
+
+import copy
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from uaf.nn.losses import Lesson
+from uaf.train.recipe import FitSpec
+
+
+class Batch(NamedTuple):
+    inputs: dict[str, Tensor]
+    seconds: Tensor
+    target: Tensor
+    lessons: dict[str, Lesson]
+
+
+class Batches(Dataset[Batch]):
+    """One epoch of `draws` samples, or more if the recipe asks, from items with the given chances."""
+
+    def __init__(self, chances: NDArray[np.float64], draws: int, fit: FitSpec, seed: int) -> None:
+        self._chances, self._seed = chances, seed
+        self._items = max(draws, fit.least_items, 2)
+        self._steps = min(math.ceil(self._items / fit.batch_size), self._items // 2)
+        self._draw(0)
+
+    def for_epoch(self, epoch: int) -> Self:
+        other = copy.copy(self)
+        other._draw(epoch)
+        return other
+
+    def _draw(self, epoch: int) -> None:
+        rng = np.random.default_rng([self._seed, epoch])
+        # Systematic sampling: each item comes as often as its chance says, give or take one.
+        marks = (np.arange(self._items) + rng.random()) / self._items * self._chances.sum()
+        order = self._chances.cumsum().searchsorted(marks).clip(max=len(self._chances) - 1)
+        self._epoch, self._order = epoch, np.array_split(rng.permutation(order), self._steps)
+
+    def __len__(self) -> int:
+        return self._steps
+
+    def __getitem__(self, index: int) -> Batch:
+        return self.build(
+            self._order[index].tolist(), np.random.default_rng([self._seed, self._epoch, index, 1])
+        )
+
+    def build(self, items: list[int], rng: Generator) -> Batch:
+        raise NotImplementedError
+
+
+def balanced(labels: Sequence[object], balance: float) -> NDArray[np.float64]:
+    """Chances that even out the labels: not at all at 0, and fully at 1."""
+    counts = Counter(labels)
+    return np.array([counts[label] for label in labels], float) ** -balance

@@ -1,0 +1,167 @@
+"""Batches for the classifier: calls, each with a photo of its label, and some streams corrupted."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from uaf.checkpoint.frontends import is_costly
+from uaf.nn.losses import Lesson
+from uaf.signal import Floats
+from uaf.train.augment import at_snr, chosen, crop, place, record_elsewhere, uniform, white
+from uaf.train.batches import Batch, Batches, balanced
+from uaf.train.material import Material
+from uaf.train.recipe import Recipe
+
+CLEAN, NOISY, ZEROED = range(3)
+
+
+class CallBatches(Batches):
+    def __init__(
+        self, material: Material, recipe: Recipe, labels: Sequence[str], rows: Sequence[int], seed: int
+    ) -> None:
+        self.material, self.spec, self.augment, self.labels = material, recipe.network, recipe.augment, labels
+        self.photos = defaultdict(list)
+        for row in rows:
+            if material.rows[row].photo and self.spec.named("photo"):
+                self.photos[material.rows[row].label].append(row)
+        self.rows = [row for row in rows if material.rows[row].audio and self.spec.named("audio")]
+        heard = {material.rows[row].label for row in self.rows}
+        self.rows += [row for label, some in self.photos.items() if label not in heard for row in some]
+        in_scope = recipe.gate.in_scope if recipe.gate else ()
+        self._ambience = [
+            index
+            for index, row in enumerate(material.negatives)
+            if row.label not in in_scope and row.split != "test"
+        ]
+        chances = balanced([material.rows[row].label for row in self.rows], recipe.fit.balance)
+        super().__init__(chances, len(self.rows), recipe.fit, seed)
+
+    def build(self, items: list[int], rng: Generator) -> Batch:
+        rows, names = [self.rows[item] for item in items], list(self.spec.streams)
+        classes = torch.tensor([self.labels.index(self.material.rows[row].label) for row in rows])
+        label = functional.one_hot(classes, len(self.labels)).float()
+        photos = [self._photo_for(row, rng) for row in rows]
+        present = self._presence(rows, photos, rng)
+        states = self._corruption(len(rows), rng)
+        inputs, lessons, target, seconds = {}, {}, label, torch.ones(len(rows))
+
+        def add(name: str, values: Tensor, snr_db: Tensor, truth: Tensor) -> None:
+            zeroed = states[:, names.index(name)] == ZEROED
+            if zeroed.any():
+                values[zeroed] = torch.tensor(self.material.zero_input(name))
+            noise = torch.where(zeroed, 1, 1 / (1 + 10 ** (snr_db / 10)))
+            inputs[name], lessons[name] = (
+                values,
+                Lesson(truth, present[self.spec.streams[name].features.modality], noise),
+            )
+
+        def noisy(name: str) -> list[bool]:
+            return (states[:, names.index(name)] == NOISY).tolist()
+
+        if heard := self.spec.named("audio"):
+            calls = self.material.calls
+            pieces = [calls.pick(row, rng.random()) if calls.pieces(row) else 0 for row in rows]
+            lengths = torch.tensor([len(calls.samples(piece)) / calls.rate for piece in pieces])
+            seconds = lengths * uniform(len(rows), (0.9, 1.1), rng)[:, 0]
+            if learned := [name for name in heard if not is_costly(self.spec.streams[name].features)]:
+                windows, mask, target = self._sounds(pieces, label, rng)
+                snr_db = uniform(len(rows), self.augment.snr_db, rng)
+                spoiled = windows + at_snr(white(windows.shape, rng) * mask, windows, snr_db)
+                for name in learned:
+                    hit = torch.tensor(noisy(name))
+                    add(
+                        name,
+                        torch.where(hit[:, None], spoiled, windows),
+                        snr_db[:, 0].where(hit, torch.inf),
+                        target,
+                    )
+            for name in (name for name in heard if name not in learned):
+                found = map(
+                    self.material.chunk_input, [name] * len(rows), pieces, rng.random(len(rows)), noisy(name)
+                )
+                add(name, *_stacked(list(found)), label)
+        for name in self.spec.named("photo"):
+            views = rng.integers(self.augment.photo_views + 1, size=len(rows)).tolist()
+            seen = [
+                (self.material.zero_input(name), np.inf)
+                if photo is None
+                else self.material.photo_input(name, photo, view, spoil)
+                for photo, view, spoil in zip(photos, views, noisy(name), strict=True)
+            ]
+            add(name, *_stacked(seen), label)
+            target = torch.where(present["photo"][:, None] > 0, label, target)
+        for name in self.spec.named("location"):
+            degrees = np.array([self.material.rows[row].location or (0, 0) for row in rows], np.float32)
+            add(
+                name,
+                torch.from_numpy(self.material.frontends[name](degrees)),
+                torch.full((len(rows),), torch.inf),
+                label,
+            )
+        return Batch(inputs, seconds, target, lessons)
+
+    def _photo_for(self, row: int, rng: Generator) -> int | None:
+        """The row's own photo, or else any of its label."""
+        pool = self.photos.get(self.material.rows[row].label)
+        if pool and self.material.rows[row].photo:
+            return row
+        return pool[rng.integers(len(pool))] if pool else None
+
+    def _presence(self, rows: list[int], photos: list[int | None], rng: Generator) -> dict[str, Tensor]:
+        """Which inputs each sample has, once some are left out. Sound or photo always stays."""
+        sources = [self.material.rows[row] for row in rows]
+        audio = np.array([row.audio is not None for row in sources]) & bool(self.spec.named("audio"))
+        photo = np.array([each is not None for each in photos])
+        located = np.array([row.location is not None for row in sources])
+        draw, missing = rng.random((2, len(rows))), self.augment.missing
+        both = audio & photo
+        present = {
+            "audio": audio & ~(both & (draw[0] < missing / 4)),
+            "photo": photo & ~(both & (draw[0] > 1 - missing * 3 / 4)),
+            "location": located & (draw[1] >= missing),
+        }
+        return {modality: torch.from_numpy(mask).float() for modality, mask in present.items()}
+
+    def _corruption(self, count: int, rng: Generator) -> Tensor:
+        """The state of each stream in each sample."""
+        names, augment = list(self.spec.streams), self.augment
+        states = np.full((count, len(names)), CLEAN)
+        victims = rng.choice(
+            [names.index(name) for name in self.spec.named("audio") + self.spec.named("photo")], count
+        )
+        fate = np.cumsum([augment.stream_noise, augment.zeroed, augment.shared_noise]).searchsorted(
+            rng.random(count)
+        )
+        states[np.arange(count), victims] = np.array([NOISY, ZEROED, CLEAN, CLEAN])[fate]
+        for name in self.spec.named("audio"):
+            states[fate == 2, names.index(name)] = NOISY
+        return torch.from_numpy(states)
+
+    def _sounds(self, pieces: list[int], label: Tensor, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
+        calls, augment, size = self.material.calls, self.augment, self.material.recipe.sound.chunk_samples
+        crops = [
+            crop(calls.samples(piece, rng.random() < augment.codec), size, rng, augment.speed)
+            for piece in pieces
+        ]
+        windows, mask = place(crops, size, rng)
+        target = label.clone()
+        if len(rows := chosen(len(pieces), augment.mixup, rng)):
+            partners = torch.from_numpy(rng.integers(len(pieces), size=len(rows)))
+            share = uniform(len(rows), (0.01, 0.5), rng)
+            windows[rows] += at_snr(windows[partners], windows[rows], 20 * ((1 - share) / share).log10())
+            mask[rows] = mask[rows].maximum(mask[partners])
+            target[rows] = label[rows].lerp(label[partners], share)
+        windows = record_elsewhere(
+            windows, mask, augment, calls.rate, rng, lambda: self.material.ambience(self._ambience, rng)
+        )
+        return windows, mask, target
+
+
+def _stacked(found: list[tuple[Floats, float]]) -> tuple[Tensor, Tensor]:
+    values, snrs = zip(*found, strict=True)
+    return torch.from_numpy(np.stack(values)), torch.tensor(snrs, dtype=torch.float32)

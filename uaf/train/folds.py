@@ -1,0 +1,92 @@
+"""Cross-validation by group: the source of a model's calibration and of its first honest figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uaf.checkpoint.config import Trust
+from uaf.checkpoint.store import Checkpoint
+from uaf.data.rows import Row
+from uaf.data.splits import group_folds, validation_fold
+from uaf.evaluate.calibration import calibrate
+from uaf.evaluate.cases import Case, Outcome, encode, judge
+from uaf.nn.fusion import LateFusion
+from uaf.nn.network import Network
+from uaf.train.workshop import Workshop
+
+_LATE_SHARES = np.linspace(0.05, 0.95, 19)
+
+
+@dataclass
+class Fold:
+    checkpoint: Checkpoint
+    cases: list[Case]
+    unheard: list[Row]  # the negatives of kinds (or, if in scope, groups) that its gate never met
+
+
+class CrossValidation:
+    def __init__(self, workshop: Workshop, seed: int) -> None:
+        self.workshop, spec = workshop, workshop.recipe.calibration
+        rows, negatives = workshop.rows, workshop.negatives
+        held_out = [validation_fold(rows)] if spec.folds == 1 else group_folds(rows, spec.folds)
+        turns = _negative_turns(workshop, max(len(held_out), 2))
+        self.folds = []
+        for number, held in enumerate(filter(None, held_out)):
+            kept = sorted(set(range(len(rows))) - set(held))
+            heard = [index for index in training_negatives(workshop) if turns[index] != number]
+            checkpoint = workshop.fit(kept, seed, f"Fold {number + 1} of {len(held_out)}", heard)
+            cases = encode(workshop.model(checkpoint), [rows[index] for index in held])
+            unheard = [row for row, turn in zip(negatives, turns, strict=True) if turn == number]
+            self.folds.append(Fold(checkpoint, cases, unheard))
+        self._photo_share = self._best_photo_share() if workshop.recipe.network.fusion == "late" else None
+        gated = workshop.recipe.gate is not None
+        self.trust = calibrate(self._judge(Trust(), self._photo_share), workshop.labels, spec, gated)
+        self.outcomes = self._judge(self.trust, self._photo_share)
+
+    def settle(self, checkpoint: Checkpoint) -> Checkpoint:
+        """A checkpoint with what the folds have shown built in."""
+        return _settled(checkpoint, self.trust, self._photo_share)
+
+    def _judge(self, trust: Trust, photo_share: float | None) -> list[Outcome]:
+        return [
+            outcome
+            for fold in self.folds
+            for outcome in judge(
+                self.workshop.model(_settled(fold.checkpoint, trust, photo_share)), fold.cases
+            )
+        ]
+
+    def _best_photo_share(self) -> float:
+        """Late fusion's alpha: the most right answers, and of those the likeliest."""
+
+        def merit(share: float) -> tuple[int, float]:
+            pairs = [each for each in self._judge(Trust(), share) if each.inputs == "audio+photo"]
+            chances = [(each.result.probabilities or {}).get(each.row.label, 0) for each in pairs]
+            return sum(each.result.guess == each.row.label for each in pairs), sum(chances)
+
+        return float(max(_LATE_SHARES, key=merit))
+
+
+def training_negatives(workshop: Workshop) -> list[int]:
+    return [index for index, row in enumerate(workshop.negatives) if row.split != "test"]
+
+
+def _negative_turns(workshop: Workshop, count: int) -> list[int]:
+    """The fold that leaves out each negative: whole kinds take turns, and so do the groups that are in scope."""
+    in_scope = workshop.recipe.gate.in_scope if workshop.recipe.gate else ()
+    units = [(True, row.group) if row.label in in_scope else (False, row.label) for row in workshop.negatives]
+    turn = {unit: position % count for position, unit in enumerate(sorted(set(units)))}
+    return [turn[unit] for unit in units]
+
+
+def _settled(checkpoint: Checkpoint, trust: Trust, photo_share: float | None) -> Checkpoint:
+    if photo_share is not None:
+        _set_shares(checkpoint.network, photo_share, checkpoint.network.spec.named("photo"))
+    return replace(checkpoint, config=checkpoint.config.model_copy(update={"trust": trust}))
+
+
+def _set_shares(network: Network, share: float, favoured: Sequence[str]) -> None:
+    assert isinstance(network.fusion, LateFusion)
+    for index, name in enumerate(network.names):
+        network.fusion.shares[index] = share if name in favoured else 1 - share

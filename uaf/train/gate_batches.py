@@ -1,0 +1,108 @@
+"""Batches for the gate. Calls and other sounds get the same lengths, codecs, rooms and backgrounds,
+so that none of those can tell them apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch.nn import functional
+
+from uaf.nn.losses import Lesson
+from uaf.nn.network import BACKGROUND, CALL, GATE_CLASSES, OTHER
+from uaf.signal import Floats
+from uaf.train.augment import crop, place, record_elsewhere
+from uaf.train.batches import Batch, Batches, balanced
+from uaf.train.corpus import Corpus
+from uaf.train.material import GENERATED_BACKGROUNDS, GENERATED_OTHERS, Material
+from uaf.train.recipe import GateRecipe
+
+_SHARES = {"calls": 0.36, "in scope": 0.09, "others": 0.36, "generated": 0.09, "backgrounds": 0.1}
+_MOST_DRAWS = 3_000
+_FULL_WINDOWS = 0.5  # the share of windows that sound fills from end to end, as in an uncut recording
+
+
+class GateBatches(Batches):
+    def __init__(
+        self, material: Material, recipe: GateRecipe, rows: Sequence[int], negatives: Sequence[int], seed: int
+    ) -> None:
+        self.material, self.recipe = material, recipe
+        self._calls = [row for row in rows if material.rows[row].audio]
+        in_scope = [index for index in negatives if material.negatives[index].label in recipe.in_scope]
+        self._others = [
+            index for index in negatives if material.negatives[index].label not in recipe.in_scope
+        ]
+        shares = _SHARES if self._others else _SHARES | {"generated": _SHARES["others"]}
+        sources = {
+            "calls": (
+                material.calls,
+                self._calls,
+                CALL,
+                [material.rows[row].label for row in self._calls],
+                0.5,
+            ),
+            "in scope": (material.others, in_scope, CALL, in_scope, 0),
+            "others": (
+                material.others,
+                self._others,
+                OTHER,
+                [material.negatives[i].label for i in self._others],
+                0.8,
+            ),
+            "generated": (material.generated, GENERATED_OTHERS, OTHER, GENERATED_OTHERS, 0),
+            "backgrounds": (material.generated, GENERATED_BACKGROUNDS, BACKGROUND, GENERATED_BACKGROUNDS, 0),
+        }
+        self._sounds: list[tuple[Corpus, int, int]] = []
+        chances = []
+        for name, (corpus, owners, kind, labels, balance) in sources.items():
+            self._sounds += [(corpus, owner, kind) for owner in owners]
+            weights = balanced(labels, balance)  # type: ignore[arg-type]
+            chances.append(shares[name] * weights / max(weights.sum(), 1e-9))
+        super().__init__(np.concatenate(chances), min(len(self._calls), _MOST_DRAWS), recipe.fit, seed)
+
+    def build(self, items: list[int], rng: Generator) -> Batch:
+        sound, augment = self.material.recipe.sound, self.recipe.augment
+        windows, mask = place([self._piece(item, rng) for item in items], sound.chunk_samples, rng)
+        kinds = torch.tensor([self._sounds[item][2] for item in items])
+        steady = kinds == BACKGROUND
+        for rows, spec in (
+            (~steady, augment),
+            (steady, augment.model_copy(update={"background": 0, "room": 0})),
+        ):
+            if rows.any():
+                windows[rows] = record_elsewhere(
+                    windows[rows],
+                    mask[rows],
+                    spec,
+                    sound.sample_rate,
+                    rng,
+                    lambda: self.material.ambience(self._others, rng),
+                )
+        target, ones = functional.one_hot(kinds, len(GATE_CLASSES)).float(), torch.ones(len(items))
+        names = list(self.recipe.network.streams)
+        return Batch(
+            dict.fromkeys(names, windows), ones, target, dict.fromkeys(names, Lesson(target, ones, 0 * ones))
+        )
+
+    def _piece(self, item: int, rng: Generator) -> Floats:
+        corpus, owner, kind = self._sounds[item]
+        augment, calls, size = (
+            self.recipe.augment,
+            self.material.calls,
+            self.material.recipe.sound.chunk_samples,
+        )
+
+        def draw(length: int) -> Floats:
+            samples = corpus.samples(corpus.pick(owner, rng.random()), rng.random() < augment.codec)
+            return crop(samples, length, rng, augment.speed * (kind != BACKGROUND))
+
+        if rng.random() >= _FULL_WINDOWS:
+            model = calls.pick(self._calls[rng.integers(len(self._calls))], rng.random())
+            return draw(size if corpus is calls else min(len(calls.samples(model)), size))
+        parts = [draw(size)]
+        while (filled := sum(map(len, parts))) < size:  # the sound comes again, after a pause
+            parts += [
+                np.zeros(rng.integers(size // 2), np.float32),
+                draw(size) * np.float32(rng.uniform(0.3, 1)),
+            ]
+        return crop(np.concatenate(parts), size, rng) if filled > size else np.concatenate(parts)

@@ -1,0 +1,172 @@
+"""From data to a finished checkpoint: check, cross-validate, calibrate, fit on everything, save."""
+
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from uaf.checkpoint.config import About, Wording
+from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, locate
+from uaf.checkpoint.store import read_checkpoint, write_checkpoint
+from uaf.data import Columns, Dataset, read_data
+from uaf.data.audit import NO_GROUPS, audit, refuse_problems, require_trainable
+from uaf.data.splits import development_rows
+from uaf.errors import InputError
+from uaf.evaluate.report import card_scores, write_cross_validation
+from uaf.predict.model import FileName, Model, load
+from uaf.progress import say
+from uaf.train.folds import CrossValidation, training_negatives
+from uaf.train.loop import Hardware
+from uaf.train.recipe import Recipe, read_recipe
+from uaf.train.workshop import Workshop, usable_rows
+
+WORK, CROSS_VALIDATION = ".training", "cross-validation"
+_SEEN_BEFORE = "The model that was fine-tuned had trained on some of these data, so the scores will flatter."
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The less usual choices of a training run."""
+
+    columns: Columns = field(default_factory=Columns)
+    hardware: Hardware = field(default_factory=Hardware)
+    fine_tune: FileName | None = None  # a model whose network and weights to start from
+    overwrite: bool = False
+    skip_bad: bool = False
+    cache: Path | None = None  # keeps decoded sound, embeddings and finished fits for later runs
+    keep_folds: bool = False
+
+
+def train(
+    data: FileName | Dataset,
+    out: FileName,
+    recipe: FileName | Recipe | None = None,
+    *,
+    epochs: int | None = None,
+    seed: int = 0,
+    negatives: FileName | None = None,
+    setup: Setup | None = None,
+) -> Model | None:
+    """Train a model into the folder `out`. After an interruption, the same call goes on where it stopped."""
+    run = Run(data, Path(out), recipe, negatives, setup or Setup())
+    return run.finish(epochs, seed, run.command("train", epochs=epochs, seed=seed))
+
+
+class Run:
+    """Checked data and a prepared workshop. Everything that can be refused is, before any training."""
+
+    def __init__(
+        self,
+        data: FileName | Dataset,
+        out: Path,
+        recipe: FileName | Recipe | None,
+        negatives: FileName | None,
+        setup: Setup,
+    ) -> None:
+        self.out, self.setup = out, setup
+        _check_destination(out, setup.overwrite)
+        chosen = read_recipe(recipe or "default")
+        base = read_checkpoint(locate(setup.fine_tune)) if setup.fine_tune else None
+        columns = replace(setup.columns, label=setup.columns.label or chosen.label_column)
+        self.data = audit(data if isinstance(data, Dataset) else read_data(data, columns))
+        if recipe is None and any(row.photo for row in self.data.rows):
+            recipe = "birds" if any(row.audio for row in self.data.rows) else "photos"
+            say(f"The data have photos, so the recipe is '{recipe}'.")
+            chosen = read_recipe(recipe)
+        if self.data.rows:
+            self.data = self.data.with_rows(
+                usable_rows(base.config.network if base else chosen.network, self.data.rows)
+            )
+        require_trainable(self.data, setup.skip_bad)
+        rows = development_rows(self.data.rows)
+        if len({row.label for row in rows}) < 2:
+            raise InputError("The rows outside the test split have fewer than two classes.")
+        if held := len(self.data.rows) - len(rows):
+            say(f"{held} rows are held back for `uaf evaluate`.")
+        others = audit(read_data(negatives, any_sounds=True)) if negatives else Dataset("")
+        refuse_problems(others, setup.skip_bad)
+        self._options = {"recipe": recipe, "negatives": negatives, "fine-tune": setup.fine_tune}
+        self.workshop = Workshop(chosen, rows, setup.cache or out / WORK, others.rows, setup.hardware, base)
+
+    def command(self, verb: str, **numbers: int | None) -> str:
+        """The command for the card, with every path cut to its last part."""
+        words = ["uaf", verb, self.data.name, "--out", self.out.resolve().name]
+        columns = {f"{role}-column": name for role, name in vars(self.setup.columns).items()}
+        for option, value in {**self._options, **columns, **numbers}.items():
+            if isinstance(value, str | os.PathLike | int):
+                words += [f"--{option}", Path(str(value)).name]
+        return shlex.join(words)
+
+    def finish(self, epochs: int | None, seed: int, command: str) -> Model | None:
+        """Returns the model, except in the processes that only help the first one."""
+        workshop = self.workshop
+        if epochs is not None:
+            gate = workshop.recipe.gate
+            shorter = {"gate": {"fit": {"epochs": min(epochs, gate.fit.epochs)}}} if gate else {}
+            workshop.recipe = workshop.recipe.changed({"fit": {"epochs": epochs}, **shorter})
+        validation = CrossValidation(workshop, seed)
+        everything = range(len(workshop.rows))
+        checkpoint = validation.settle(
+            workshop.fit(everything, seed, "Final model", training_negatives(workshop))
+        )
+        if not workshop.hardware.leads:
+            return None
+        about = self._about(checkpoint.config.about, command)
+        split = "cross-validation by group" if self.data.grouped else "cross-validation, no groups"
+        split = "validation" if workshop.recipe.calibration.folds == 1 else split
+        scores = card_scores(validation.outcomes, workshop.labels, split)
+        checkpoint.config = checkpoint.config.model_copy(update={"about": about, "scores": scores})
+        if validation.outcomes:
+            write_cross_validation(
+                validation.outcomes, checkpoint.config, self.out / CROSS_VALIDATION, self._caveats()
+            )
+        if self.setup.keep_folds:
+            self._keep(validation)
+        write_checkpoint(checkpoint, self.out)
+        for score in scores:
+            say(f"{score.split}, {score.inputs}: {score.metric} {score.value:.3f}")
+        for caveat in self._caveats():
+            say(caveat)
+        shutil.rmtree(self.out / WORK, ignore_errors=True)
+        return load(self.out)
+
+    def _caveats(self) -> list[str]:
+        base, rows = self.workshop.base, self.workshop.rows
+        seen = base is not None and any(base.trained_on.intersection(row.fingerprints) for row in rows)
+        return [NO_GROUPS] * (not self.data.grouped) + [_SEEN_BEFORE] * seen
+
+    def _about(self, about: About, command: str) -> About:
+        wording = {label: about.wording.get(label, Wording()) for label in self.workshop.labels}
+        for label in wording.keys() & self.data.scientific.keys():
+            wording[label] = wording[label].model_copy(update={"scientific": self.data.scientific[label]})
+        inherited = self.workshop.base.config.about.credits if self.workshop.base else ()
+        return About.model_validate(
+            about.model_dump()
+            | {
+                "title": about.title or self.out.resolve().name,
+                "command": command,
+                "wording": {label: each for label, each in wording.items() if each != Wording()},
+                "credits": tuple(dict.fromkeys([*about.credits, *inherited])),
+                "limits": (*about.limits, *self._caveats()),
+            }
+        )
+
+    def _keep(self, validation: CrossValidation) -> None:
+        """Each fold as a model of its own, with the names of the negatives that it never heard."""
+        for number, fold in enumerate(validation.folds, 1):
+            folder = self.out / CROSS_VALIDATION / f"fold-{number}"
+            write_checkpoint(validation.settle(fold.checkpoint), folder)
+            (folder / "unheard.json").write_text(json.dumps([row.origin for row in fold.unheard]))
+
+
+def _check_destination(out: Path, overwrite: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file: --out takes a folder.")
+    taken: Sequence[str] = [name for name in (CONFIG, WEIGHTS, CARD) if (out / name).exists()]
+    if CONFIG in taken and not overwrite:
+        raise InputError(f"{out} already holds a finished model: choose another --out, or pass --overwrite.")
+    if taken and not overwrite and not (out / WORK).exists():
+        raise InputError(f"{out} already has a {taken[0]}: choose another --out, or pass --overwrite.")

@@ -1,0 +1,213 @@
+"""Fit one recipe to any subset of a data set. Finished fits are kept, which is how a run resumes."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median_low
+
+import torch
+from safetensors.torch import load_file, save
+
+from uaf.checkpoint.birdnet import open_birdnet
+from uaf.checkpoint.config import Config
+from uaf.checkpoint.pretrained import PhotoEncoder
+from uaf.checkpoint.store import Checkpoint, plain_tensors, write_whole
+from uaf.data.audit import group_fingerprint
+from uaf.data.rows import Row
+from uaf.errors import InputError
+from uaf.nn.losses import LossSpec
+from uaf.nn.network import Network
+from uaf.nn.spec import NetworkSpec
+from uaf.predict.model import Model
+from uaf.progress import say
+from uaf.signal.feature_specs import BirdnetSpec, PhotoSpec, VectorSpec
+from uaf.train.call_batches import CallBatches
+from uaf.train.corpus import cache_key
+from uaf.train.gate_batches import GateBatches
+from uaf.train.loop import Hardware, Watcher, fit_network
+from uaf.train.material import Material
+from uaf.train.recipe import AugmentSpec, Recipe
+from uaf.train.statistics import describe_training_data, standardise
+
+_LOWEST_RATE = 8_000
+
+
+class Workshop:
+    """`rows` and `negatives` are audited. `base` is a checkpoint to fine-tune."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        rows: Sequence[Row],
+        cache: Path,
+        negatives: Sequence[Row] = (),
+        hardware: Hardware | None = None,
+        base: Checkpoint | None = None,
+    ) -> None:
+        self.rows, self.cache, self.hardware, self.base = rows, cache, hardware or Hardware(), base
+        self.labels = sorted({row.label for row in rows})
+        recipe = _adopt(recipe, base) if base else _follow_data(recipe, rows)
+        ignored = recipe.gate.ignore if recipe.gate else ()
+        self.negatives = [row for row in negatives if row.audio and row.label not in ignored]
+        self.material = Material(recipe, rows, self.negatives, cache, self.hardware.device)
+        self.recipe = self._measured(recipe)
+
+    def fit(
+        self,
+        rows: Sequence[int],
+        seed: int,
+        title: str,
+        negatives: Sequence[int] | None = None,
+        recipe: Recipe | None = None,
+        watcher: Watcher | None = None,
+    ) -> Checkpoint:
+        """An uncalibrated model of these rows. It has a gate if `negatives` is given, even as empty."""
+        recipe = recipe or self.recipe
+        gate = recipe.gate if negatives is not None and recipe.network.named("audio") else None
+        torch.manual_seed(seed)
+        checkpoint = Checkpoint.untrained(self.config(recipe, gated=gate is not None))
+        trained = [self.rows[row] for row in rows]
+        checkpoint.trained_on = frozenset(
+            each for row in trained for each in (*row.fingerprints, group_fingerprint(row))
+        )
+        if self.base:
+            _inherit(checkpoint, self.base)
+        inherited = self.base and float(
+            sum(each.sum() for each in plain_tensors(self.base.modules()).values())
+        )
+        data = [(row.fingerprints, row.label, row.location) for row in trained]
+        others = [(row.fingerprints, row.label, row.split) for row in self.negatives]
+        identity = (recipe.sound, data, seed, inherited, self.hardware)
+
+        def fit_classifier(network: Network, resume_file: Path | None) -> None:
+            plain = CallBatches(
+                self.material, recipe.model_copy(update={"augment": AugmentSpec()}), self.labels, rows, seed
+            )
+            if not self.base:
+                standardise(network, plain)
+            batches = CallBatches(self.material, recipe, self.labels, rows, seed)
+            fit_network(
+                network, batches, recipe.fit, recipe.loss, seed, self.hardware, title, resume_file, watcher
+            )
+            describe_training_data(network, plain)
+
+        def fit_gate(network: Network, resume_file: Path | None) -> None:
+            assert gate is not None and negatives is not None
+            batches = GateBatches(self.material, gate, rows, negatives, seed)
+            fit_network(
+                network,
+                batches,
+                gate.fit,
+                LossSpec(smoothing=0.01),
+                seed,
+                self.hardware,
+                f"{title}, gate",
+                resume_file,
+            )
+
+        if watcher:
+            fit_classifier(checkpoint.network, None)
+        else:
+            settings = (
+                recipe.network,
+                recipe.loss,
+                recipe.fit,
+                recipe.augment,
+                self.labels,
+                recipe.augment.background and others,
+            )
+            self._once(checkpoint.network, cache_key(identity, settings), title, fit_classifier)
+        if checkpoint.gate:
+            self._once(
+                checkpoint.gate, cache_key(identity, gate, others, negatives), f"{title}, gate", fit_gate
+            )
+        return checkpoint
+
+    def config(self, recipe: Recipe, gated: bool) -> Config:
+        """The model's config. It names a user's BirdNET file by its hash alone."""
+        unnamed = {
+            name: {"features": {"file": ""}}
+            for name, stream in recipe.network.streams.items()
+            if isinstance(stream.features, BirdnetSpec)
+        }
+        return Config(
+            labels=tuple(self.labels),
+            sound=recipe.sound,
+            network=recipe.changed({"network": {"streams": unnamed}}).network,
+            gate=recipe.gate.network if recipe.gate and gated else None,
+            about=recipe.about,
+        )
+
+    def model(self, checkpoint: Checkpoint, name: str = "held-out") -> Model:
+        return Model(checkpoint, name, self.hardware.device, self.cache)
+
+    def _once(self, network: Network, key: str, title: str, fit: Callable[[Network, Path], None]) -> None:
+        finished = self.cache / f"weights-{key}.safetensors"
+        resume_file = finished.with_suffix(".ckpt")
+        # Under a launcher every process must take the same path, whichever of them saved first.
+        if finished.exists() and not self.hardware.launched:
+            network.load_state_dict(load_file(finished))
+            say(f"{title}: kept from an earlier run")
+            return
+        started, resumed = time.monotonic(), resume_file.exists()
+        fit(network, resume_file)
+        if self.hardware.leads:
+            write_whole(finished, save(plain_tensors(network)))
+        if not self.hardware.launched:
+            resume_file.unlink(missing_ok=True)
+        say(f"{title}: {'resumed and ' * resumed}trained in {time.monotonic() - started:.0f} s")
+
+    def _measured(self, recipe: Recipe) -> Recipe:
+        """The recipe with the size of every fixed vector filled in."""
+        changes = {}
+        for name, stream in recipe.network.streams.items():
+            if not isinstance(features := stream.features, VectorSpec):
+                continue
+            vector = torch.tensor(self.material.zero_input(name))
+            if isinstance(features, PhotoSpec) and not features.frozen:
+                vector = PhotoEncoder(features.model).eval()(vector[None])[0]
+            known = {"sha256": open_birdnet(features).sha256} if isinstance(features, BirdnetSpec) else {}
+            changes[name] = {"features": {"size": len(vector), **known}}
+        return recipe.changed({"network": {"streams": changes}})
+
+
+def usable_rows(spec: NetworkSpec, rows: Sequence[Row]) -> list[Row]:
+    """The rows that the recipe has a stream for. Every stream must have some."""
+    for modality, what in (
+        ("audio", "recordings"),
+        ("photo", "photos"),
+        ("location", "latitude and longitude"),
+    ):
+        if spec.named(modality) and not any(getattr(row, modality) for row in rows):  # type: ignore[arg-type]
+            raise InputError(
+                f"The recipe has a stream for {what}, but the data have none: choose another --recipe."
+            )
+    return [row for row in rows if (row.audio and spec.named("audio")) or (row.photo and spec.named("photo"))]
+
+
+def _follow_data(recipe: Recipe, rows: Sequence[Row]) -> Recipe:
+    """A band that the training recordings lack would only teach the gate to refuse better microphones."""
+    rates = [row.rate for row in rows if row.rate]
+    if not recipe.follow_data_rate or not rates or median_low(rates) >= recipe.sound.sample_rate:
+        return recipe
+    return recipe.changed({"sound": {"sample_rate": max(median_low(rates), _LOWEST_RATE)}})
+
+
+def _adopt(recipe: Recipe, base: Checkpoint) -> Recipe:
+    gate = recipe.gate and recipe.gate.model_copy(update={"network": base.config.gate or recipe.gate.network})
+    return recipe.model_copy(
+        update={"sound": base.config.sound, "network": base.config.network, "gate": gate}
+    )
+
+
+def _inherit(checkpoint: Checkpoint, base: Checkpoint) -> None:
+    """Every weight of the base, but for its classifiers if the labels are others."""
+    own, relabelled = checkpoint.modules().state_dict(), checkpoint.config.labels != base.config.labels
+    kept = {
+        name: tensor
+        for name, tensor in base.modules().state_dict().items()
+        if name in own and own[name].shape == tensor.shape
+        if not (relabelled and name.startswith("network.") and "classifier" in name)
+    }
+    checkpoint.modules().load_state_dict(kept, strict=False)
+    checkpoint.trained_on |= base.trained_on

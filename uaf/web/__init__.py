@@ -1,0 +1,1 @@
+"""The Gradio page, its endpoint and its deployment. No model logic."""
