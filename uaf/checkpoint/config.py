@@ -29,8 +29,8 @@ class About(Spec):
     title: Line = ""
     subject: Line = "this model's animal"  # completes "This does not sound like ..."
     summary: Paragraph = ""
-    credits: tuple[Paragraph, ...] = Field((), max_length=30)
-    limits: tuple[Paragraph, ...] = Field((), max_length=30)
+    credits: tuple[Paragraph, ...] = Field(default=(), max_length=30)
+    limits: tuple[Paragraph, ...] = Field(default=(), max_length=30)
     licence: Line = "other"
     command: Paragraph = ""
     wording: dict[Line, Wording] = {}
@@ -64,7 +64,7 @@ class Config(Spec):
     gate: NetworkSpec | None = None
     trust: Trust = Trust()
     about: About = About()
-    scores: tuple[Score, ...] = Field((), max_length=200)
+    scores: tuple[Score, ...] = Field(default=(), max_length=200)
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -3,12 +3,12 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import huggingface_hub as hub
 from huggingface_hub import errors
-from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
+from huggingface_hub.utils import httpx
 
 from uaf.checkpoint.card import write_card
 from uaf.checkpoint.config import Config
@@ -47,9 +47,10 @@ def upload(source: Source, config: Config, repo: str, private: bool) -> str:
     """Upload a checkpoint with a fresh card and nothing else. Returns the id pinned to the new commit."""
     with hub_errors(repo), tempfile.TemporaryDirectory() as staging:
         api = hub.HfApi(token=True)
+        with suppress(errors.HfHubHTTPError):  # most often, that it does not exist yet
+            if private and api.model_info(repo, revision="main").private is False:
+                raise ModelError(f"{repo} already exists and is public: pass --public to upload there.")
         repo = api.create_repo(repo, private=private, exist_ok=True).repo_id
-        if private and api.model_info(repo).private is False:
-            raise ModelError(f"{repo} already exists and is public: pass --public to upload there.")
         for name in (CONFIG, WEIGHTS):
             shutil.copyfile(source.folder / name, Path(staging, name))
         write_card(config, repo, Path(staging))

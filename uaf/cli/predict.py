@@ -76,9 +76,9 @@ def models() -> None:
 
     for name in bundled_names():
         config = read_config(locate(name))
-        takes = [
-            word for kind, word in (("audio", "sound"), ("photo", "photo")) if config.network.named(kind)
-        ]  # type: ignore[arg-type]
+        takes = ["sound"] * bool(config.network.named("audio")) + ["photo"] * bool(
+            config.network.named("photo")
+        )
         score = config.score("accuracy", "audio")
         right = f" Right on {score.value:.0%} of recordings ({score.split})." if score else ""
         print(f"{name:<13} {' + '.join(takes):<14} {config.about.summary}{right}")

@@ -7,8 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-import numpy as np
-
 from uaf.data.rows import Dataset, Row
 from uaf.errors import InputError
 from uaf.progress import say, track
@@ -118,7 +116,7 @@ def _inspect(row: Row) -> Row:
     if row.audio:
         recording, digest = Recording(row.audio), hashlib.sha256()
         for block in recording.source_blocks():
-            digest.update(np.ascontiguousarray(block))
+            digest.update(block.tobytes())
         prints.append(fingerprint(digest.digest()))
         rate = recording.source_rate
     if row.photo:

@@ -1,6 +1,8 @@
 """Hub and Parquet data sets, through `datasets`. Their media are unpacked to a cache on disk."""
 
 import hashlib
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -28,20 +30,11 @@ def fetch_dataset(repo: str, revision: str | None) -> Path:
 
 def add_parquet(data: Dataset, path: Path, columns: Columns, split_by_name: bool) -> None:
     """With `split_by_name`, a file or folder named after a split puts its rows in that split."""
-    import datasets
-
-    datasets.disable_progress_bars()
     try:
-        stored = datasets.IterableDataset.from_parquet(str(path))
-        features = stored.features
-        batches = stored.with_format("arrow").iter(64)  # raw bytes: decoding is ours
-        records = (record for batch in batches for record in batch.to_pylist())
-        cells = [
-            {key(name): _cell(value, features[name]) for name, value in each.items()} for each in records
-        ]
+        header, rows = _read(path)
+        cells = list(rows)
     except (ValueError, OSError) as error:
         raise InputError(f"{path.name} is not a Parquet data set that can be read ({error}).") from None
-    header = list(features)
     named = SPLITS.get(path.stem.split("-")[0]) or SPLITS.get(path.parent.name)
     if split_by_name and named and "split" not in map(key, header):
         header, cells = [*header, "split"], [each | {"split": named} for each in cells]
@@ -61,9 +54,35 @@ def _cell(value: Any, feature: Any) -> str:
         return tidy(value)
     if not value.get("bytes"):
         return tidy(value.get("path"))
-    folder = Path(datasets.config.HF_DATASETS_CACHE, "uaf", hashlib.sha256(value["bytes"]).hexdigest()[:24])
+    folder = _unpacked() / hashlib.sha256(value["bytes"]).hexdigest()[:24]
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / (Path((value.get("path") or "").replace("\\", "/")).name.strip(".") or "unnamed")
     if not file.exists() or file.stat().st_size != len(value["bytes"]):
         file.write_bytes(value["bytes"])
     return str(file)
+
+
+def media_files(folder: Path, most: int) -> list[Path]:
+    """The first recordings or photos in a folder's Parquet files, labelled or not."""
+    cells = (
+        cell for path in sorted(folder.rglob("*.parquet")) for row in _read(path)[1] for cell in row.values()
+    )
+    return list(islice((Path(cell) for cell in cells if cell.startswith(str(_unpacked()))), most))
+
+
+def _unpacked() -> Path:
+    import datasets
+
+    return Path(datasets.config.HF_DATASETS_CACHE, "uaf")
+
+
+def _read(path: Path) -> tuple[list[str], Iterator[dict[str, str]]]:
+    import datasets
+
+    stored = datasets.IterableDataset.from_parquet(str(path))
+    features = stored.features
+    batches = stored.with_format("arrow").iter(64)  # raw bytes: decoding is ours
+    records = (record for batch in batches for record in batch.to_pylist())
+    return list(features), (
+        {key(name): _cell(value, features[name]) for name, value in each.items()} for each in records
+    )

@@ -91,7 +91,7 @@ class Conv(nn.Module):
 
     def __init__(self, spec: ConvSpec, channels: int, bands: int) -> None:
         super().__init__()
-        self.width = spec.width
+        self.width, self.masking = spec.width, spec.masking
         self.layers = nn.Sequential()
         for outputs, band_stride, frame_stride in spec.layers:
             self.layers.append(ConvNorm(channels, outputs, (3, 3), (band_stride, frame_stride)))
@@ -100,8 +100,17 @@ class Conv(nn.Module):
         self.over_time = _OverTime(ConvNorm(channels * bands, spec.width, (1, 1)), spec.width, spec.depth)
 
     def forward(self, maps: Tensor) -> Tensor:
+        if self.training and self.masking:
+            blank = self._stripes(maps, 2)[:, None, :, None] | self._stripes(maps, 3)[:, None, None]
+            maps = torch.where(blank, maps.mean(dim=(2, 3), keepdim=True), maps)
         maps = self.layers(maps.contiguous(memory_format=torch.channels_last))
         return self.over_time(maps.permute(0, 3, 2, 1).flatten(2)[:, None].permute(0, 3, 1, 2))
+
+    def _stripes(self, maps: Tensor, axis: int) -> Tensor:
+        centres, widths = torch.rand(2, len(maps), 1, device=maps.device)
+        return (
+            torch.linspace(0, 1, maps.shape[axis], device=maps.device) - centres
+        ).abs() < widths * self.masking / 2
 
 
 class Filterbank(nn.Module):

@@ -14,15 +14,15 @@ from uaf.spec import Spec
 
 class LossSpec(Spec):
     sigma: Literal["paper", "scale"] = "scale"
-    classification: float = Field(1, ge=0)
+    classification: float = Field(default=1, ge=0)
     difficulty: dict[str, float] = {}  # paper: the weight of Eq. 11 by stream, 0.001 if not named
-    joint_difficulty: float = Field(1e-3, ge=0)  # paper: the weight of Eq. 13
-    temperature: float = Field(1, gt=0)  # paper: tau in Eq. 10
-    regulariser: float = Field(1e-4, ge=0)
-    scale: float = Field(0.3, ge=0)  # corrected: the weight of the loss on sigma
-    noise_penalty: float = Field(4, ge=0)  # corrected: the difficulty of an input that is all noise
-    smoothing: float = Field(0, ge=0, lt=1)
-    output_l2: float = Field(0, ge=0)
+    joint_difficulty: float = Field(default=1e-3, ge=0)  # paper: the weight of Eq. 13
+    temperature: float = Field(default=1, gt=0)  # paper: tau in Eq. 10
+    regulariser: float = Field(default=1e-4, ge=0)
+    scale: float = Field(default=0.3, ge=0)  # corrected: the weight of the loss on sigma
+    noise_penalty: float = Field(default=4, ge=0)  # corrected: the difficulty of an input that is all noise
+    smoothing: float = Field(default=0, ge=0, lt=1)
+    output_l2: float = Field(default=0, ge=0)
 
 
 class Lesson(NamedTuple):

@@ -33,7 +33,7 @@ class Network(nn.Module):
         self._timed = spec.named("audio") if spec.duration else []
         widths = [self.stream(name).width + len(_DURATIONS_S) * (name in self._timed) for name in self.names]
         self.fusion: Fusion = FUSIONS[spec.fusion](widths, spec, classes)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @property
     def device(self) -> torch.device:

@@ -16,12 +16,12 @@ class ResNetSpec(Spec):
     """ResNet-18, one-dimensional on a waveform. `steps` is the length that its output is stretched to."""
 
     kind: Literal["resnet18"] = "resnet18"
-    steps: int | None = Field(None, ge=1, le=2048)
+    steps: int | None = Field(default=None, ge=1, le=2048)
 
 
 class _Temporal(Spec):
     width: Width = 128
-    depth: int = Field(2, ge=0, le=8)
+    depth: int = Field(default=2, ge=0, le=8)
 
 
 class ConvSpec(_Temporal):
@@ -29,23 +29,24 @@ class ConvSpec(_Temporal):
 
     kind: Literal["conv"] = "conv"
     layers: tuple[tuple[Width, Stride, Stride], ...] = Field(min_length=1, max_length=8)
+    masking: float = Field(default=0, ge=0, le=0.5)  # in training, blank up to this share of bands and frames
 
 
 class FilterbankSpec(_Temporal):
     """Learned band-pass filters on the waveform, their log energy, then residual layers over time."""
 
     kind: Literal["filterbank"] = "filterbank"
-    filters: int = Field(48, ge=1, le=256)
-    taps_ms: int = Field(8, ge=1, le=64)
-    frame_ms: int = Field(12, ge=1, le=100)
+    filters: int = Field(default=48, ge=1, le=256)
+    taps_ms: int = Field(default=8, ge=1, le=64)
+    frame_ms: int = Field(default=12, ge=1, le=100)
 
 
 class DenseSpec(Spec):
     """Standardised features through dense layers, if any. `select` keeps the most telling features."""
 
     kind: Literal["dense"] = "dense"
-    hidden: tuple[Width, ...] = Field((), max_length=8)
-    select: int | None = Field(None, ge=1, le=16_384)
+    hidden: tuple[Width, ...] = Field(default=(), max_length=8)
+    select: int | None = Field(default=None, ge=1, le=16_384)
 
 
 EncoderSpec = Annotated[ResNetSpec | ConvSpec | FilterbankSpec | DenseSpec, Field(discriminator="kind")]
@@ -53,8 +54,8 @@ EncoderSpec = Annotated[ResNetSpec | ConvSpec | FilterbankSpec | DenseSpec, Fiel
 
 class PoolingSpec(Spec):
     kind: Literal["mean", "mean-max", "attention", "gru", "lstm", "transformer"] = "mean"
-    width: int | None = Field(None, ge=4, le=2048, multiple_of=4)
-    depth: int = Field(1, ge=1, le=6)
+    width: int | None = Field(default=None, ge=4, le=2048, multiple_of=4)
+    depth: int = Field(default=1, ge=1, le=6)
 
 
 class StreamSpec(Spec):
@@ -79,7 +80,7 @@ class NetworkSpec(Spec):
     streams: dict[StreamName, StreamSpec] = Field(min_length=1, max_length=6)
     fusion: Literal["uncertainty", "concat", "late"] = "uncertainty"
     latent: Width = 64
-    dropout: float = Field(0.2, ge=0, le=0.9)
+    dropout: float = Field(default=0.2, ge=0, le=0.9)
     doubt: bool = False  # a stream's own hesitation between classes adds to its sigma
     duration: bool = False  # sound streams are told how long the whole call is
 

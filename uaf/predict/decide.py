@@ -72,7 +72,9 @@ class Judge:
             by_ear.append(self._fuse(heard.beliefs | evidence.location))
             if seen is not None:
                 together.append(self._fuse(heard.beliefs | seen.beliefs | evidence.location))
-        sound = self._by_ear(*map(np.concatenate, (spans, signs, by_ear))) if spans else Result("no_call")
+        sound = Result("no_call")
+        if spans:
+            sound = self._by_ear(np.concatenate(spans), np.concatenate(signs), np.concatenate(by_ear))
         return sound if seen is None else self._combine(sound, alone["photo"], together)
 
     def _fuse(self, beliefs: dict[str, Belief]) -> Floats:

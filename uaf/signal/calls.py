@@ -26,13 +26,13 @@ _CONTEXT_S = 8.0  # more than the reach of all the filters above together
 class SoundSpec(Spec):
     """How recordings are read and cut into chunks."""
 
-    sample_rate: int = Field(16_000, ge=4_000, le=384_000)
-    chunk_s: float = Field(0.4, ge=0.05, le=10)
-    overlap: float = Field(0.5, ge=0, le=0.9)
+    sample_rate: int = Field(default=16_000, ge=4_000, le=384_000)
+    chunk_s: float = Field(default=0.4, ge=0.05, le=10)
+    overlap: float = Field(default=0.5, ge=0, le=0.9)
     anchor: Literal["calls", "grid"] = "calls"
-    gap_s: float = Field(0.12, ge=0, le=3)  # sounds closer than this are one call
-    range_db: float = Field(30, ge=6, le=90)  # a call ends this far below its peak
-    margin_db: float = Field(5, ge=0, le=40)  # and stands this far above the background
+    gap_s: float = Field(default=0.12, ge=0, le=3)  # sounds closer than this are one call
+    range_db: float = Field(default=30, ge=6, le=90)  # a call ends this far below its peak
+    margin_db: float = Field(default=5, ge=0, le=40)  # and stands this far above the background
     emphasis: bool = False  # listen for calls with the bass turned down, past wind and traffic
 
     @property

@@ -21,19 +21,19 @@ class MelSpec(_Features):
     """`mel` is log-mel, `paper-mel` the paper's 128x128 stack, `mfcc` cepstra after spectral subtraction."""
 
     kind: Literal["mel", "paper-mel", "mfcc"] = "mel"
-    window_ms: float = Field(32, ge=1, le=200)
-    hop_ms: float = Field(12.5, ge=1, le=200)
-    bands: int = Field(64, ge=8, le=256)
-    low_hz: float = Field(0, ge=0)
-    range_db: float = Field(70, ge=10, le=200)
+    window_ms: float = Field(default=32, ge=1, le=200)
+    hop_ms: float = Field(default=12.5, ge=1, le=200)
+    bands: int = Field(default=64, ge=8, le=256)
+    low_hz: float = Field(default=0, ge=0)
+    range_db: float = Field(default=70, ge=10, le=200)
     contrast: bool = False  # a second channel with each band's mean removed
-    cepstra: int = Field(20, ge=1, le=128)
+    cepstra: int = Field(default=20, ge=1, le=128)
 
 
 class _Vector(_Features):
     """One fixed vector for each input, which training can cache."""
 
-    size: int = Field(0, ge=0, le=16_384)  # measured when training starts
+    size: int = Field(default=0, ge=0, le=16_384)  # measured when training starts
 
 
 class HandcraftedSpec(_Vector):

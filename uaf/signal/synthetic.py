@@ -47,7 +47,7 @@ def background(rng: Generator, length: int, rate: int) -> Floats:
 
 
 def other_sound(rng: Generator, length: int, rate: int) -> Floats:
-    """A beep, a chord, knocks, a gust, an engine or something like speech."""
+    """A beep, a chord, knocks, a gust, an engine, a whistle or something like speech."""
     sound = _MAKERS[rng.integers(len(_MAKERS))](rng, np.arange(length) / rate, rate)
     return (sound / (np.abs(sound).max() + 1e-9)).astype(np.float32)
 
@@ -89,23 +89,67 @@ def _engine(rng: Generator, time: Curve, rate: int) -> Curve:
     return drone + rng.uniform(0.1, 1) * coloured_noise(rng, len(time), 1)
 
 
+def _chirps(rng: Generator, time: Curve, rate: int) -> Curve:
+    within = time / _pitch(rng, 0.08, 0.5) % 1
+    sweep = np.interp(within, np.linspace(0, 1, 5), rng.normal(0, 0.15, 5))
+    whistle = harmonics(
+        _pitch(rng, rate / 9, rate / 2.8) * np.exp(sweep), rate, np.array([1, 0.3 * rng.random()])
+    )
+    return whistle * np.sin(np.pi * (within / rng.uniform(0.3, 1)).clip(max=1))
+
+
 def _speech(rng: Generator, time: Curve, rate: int) -> Curve:
-    knots = np.linspace(0, time[-1], 8)
-    pitch = _pitch(rng, 90, 260) * np.interp(time, knots, rng.normal(1, 0.08, 8))
-    voice, syllables = harmonics(pitch, rate, 1 / np.arange(1.0, 30)), time * rng.uniform(3, 5)
-    speech = np.zeros(len(time))
-    for syllable in range(int(syllables[-1]) + 1):
-        vowel = [(rng.uniform(280, 850), 90, 1), (rng.uniform(850, 2400), 120, 0.7), (2700, 180, 0.4)]
-        speech += resonate(voice, rate, vowel) * np.clip(1 - (1.8 * (syllables - syllable - 0.5)) ** 2, 0, 1)
-    return speech
+    """Words of one speaker, often over a telephone's band."""
+    pitch, tract = _pitch(rng, 85, 170) * rng.choice([1, 1, 1.7]), rng.uniform(0.9, 1.2)
+    words: list[Curve] = []
+    while sum(map(len, words)) < len(time):
+        words += [_word(rng, rate, pitch, tract), np.zeros(int(rng.uniform(0, 0.08) * rate))]
+    spectrum = np.fft.rfft(np.concatenate(words)[: len(time)])
+    return np.fft.irfft(
+        spectrum * (np.fft.rfftfreq(len(time), 1 / rate) < rng.choice([3900, rate])), len(time)
+    )
 
 
+def _word(rng: Generator, rate: int, pitch: float, tract: float) -> Curve:
+    """Harmonics under formants that glide between vowels, with a hiss at either end or none."""
+    place = np.linspace(0, 1, int(rng.uniform(0.18, 0.5) * rate))
+
+    def glide(values: Curve) -> Curve:
+        return np.interp(place, np.linspace(0, 1, len(values)), values)
+
+    track = pitch * glide(rng.normal([1.03, 1.02, 0.9], 0.06)) * glide(rng.normal(1, 0.004, 30))
+    formants = [glide(each) * tract for each in np.array(_VOWELS)[rng.integers(len(_VOWELS), size=3)].T]
+    partials = np.arange(1, int(min(5000, 0.45 * rate) / track.max()))[:, None]
+    gains = partials ** -rng.uniform(0.6, 1.5)
+    for centre, width in zip(
+        [*formants, 3500 * tract], rng.uniform(1, 2) * np.array([70, 100, 150, 220]), strict=True
+    ):
+        gains = gains / np.hypot(1 - (partials * track / centre) ** 2, partials * track * width / centre**2)
+    phases = (partials * 2 * np.pi * np.cumsum(track) / rate).astype(np.float32)
+    vowel = (gains * np.sin(phases)).sum(axis=0) * glide(
+        np.array([0, rng.random(), 1, 1, rng.random(), 0.3, 0])
+    )
+    hisses = [
+        coloured_noise(rng, int(rng.uniform(0.02, 0.12) * rate), rng.uniform(-2, 0.5))
+        * _pitch(rng, 0.02, 0.25)
+        for _ in range(2)
+    ]
+    before, after = (np.hanning(len(each)) * each if rng.random() < 0.5 else each[:0] for each in hisses)
+    return np.concatenate([before, vowel / vowel.std(), after])
+
+
+# The first three formants of some vowels and a nasal, in Hz.
+_VOWELS = [
+    (280, 2250, 2950), (400, 1950, 2550), (530, 1830, 2480), (660, 1700, 2400), (720, 1100, 2450),
+    (560, 850, 2400), (310, 880, 2250), (630, 1200, 2400), (480, 1350, 1700), (260, 1300, 2500),
+]  # fmt: skip
 _MAKERS: tuple[Callable[[Generator, Curve, int], Curve], ...] = (
     _beep,
     _chord,
     _knocks,
     _gust,
     _engine,
-    _speech,
-    _speech,
+    _chirps,
+    _knocks,
+    *[_speech] * 5,
 )

@@ -71,15 +71,12 @@ class CallBatches(Batches):
             if learned := [name for name in heard if not is_costly(self.spec.streams[name].features)]:
                 windows, mask, target = self._sounds(pieces, label, rng)
                 snr_db = uniform(len(rows), self.augment.snr_db, rng)
-                spoiled = windows + at_snr(white(windows.shape, rng) * mask, windows, snr_db)
+                some = (states == NOISY).any(dim=1)
+                noise = at_snr(white(mask[some].shape, rng) * mask[some], windows[some], snr_db[some])
                 for name in learned:
-                    hit = torch.tensor(noisy(name))
-                    add(
-                        name,
-                        torch.where(hit[:, None], spoiled, windows),
-                        snr_db[:, 0].where(hit, torch.inf),
-                        target,
-                    )
+                    hit, values = torch.tensor(noisy(name)), windows.clone()
+                    values[hit] += noise[hit[some]]
+                    add(name, values, snr_db[:, 0].where(hit, torch.inf), target)
             for name in (name for name in heard if name not in learned):
                 found = map(
                     self.material.chunk_input, [name] * len(rows), pieces, rng.random(len(rows)), noisy(name)

@@ -100,7 +100,7 @@ class Corpus:
                     path.with_suffix(".partial").open("wb") as file,
                 ):
                     for first in range(0, len(self._clean), step):
-                        piece = self._clean[first : first + step].astype(np.float32) / 2
+                        piece = (self._clean[first : first + step] / 2).astype(np.float32)
                         file.write(
                             (2 * _round_trip(piece, self.rate, rng, scratch)).astype(np.float16).tobytes()
                         )

@@ -17,7 +17,7 @@ from uaf.train.corpus import Corpus
 from uaf.train.material import GENERATED_BACKGROUNDS, GENERATED_OTHERS, Material
 from uaf.train.recipe import GateRecipe
 
-_SHARES = {"calls": 0.36, "in scope": 0.09, "others": 0.36, "generated": 0.09, "backgrounds": 0.1}
+_SHARES = {"calls": 0.36, "in scope": 0.09, "others": 0.29, "generated": 0.16, "backgrounds": 0.1}
 _MOST_DRAWS = 3_000
 _FULL_WINDOWS = 0.5  # the share of windows that sound fills from end to end, as in an uncut recording
 

@@ -18,7 +18,7 @@ from uaf.train.augment import crop, vary_photo
 from uaf.train.corpus import Corpus, cache_key
 from uaf.train.recipe import Recipe
 
-GENERATED_OTHERS, GENERATED_BACKGROUNDS = range(160), range(160, 280)
+GENERATED_OTHERS, GENERATED_BACKGROUNDS = range(480), range(480, 600)
 _MEMO_BYTES = 500_000_000
 
 
@@ -36,7 +36,7 @@ class Material:
         if recipe.network.named("audio"):
             self.calls = Corpus.of_rows(rows, sound, cache)
             self.others = Corpus.of_rows(negatives, sound, cache)
-            stem = cache / f"generated-{cache_key(sound.sample_rate, sound.chunk_s)}"
+            stem = cache / f"generated-{cache_key(sound.sample_rate, sound.chunk_s, GENERATED_BACKGROUNDS)}"
             self.generated = Corpus(stem, sound.sample_rate, self._generate)
 
     def _generate(self) -> Iterator[list[Floats]]:
@@ -48,9 +48,7 @@ class Material:
     def ambience(self, negatives: Sequence[int], rng: Generator) -> Floats:
         """A window of something to hear behind a call: one of these negatives, or hiss and hum."""
         if negatives and rng.random() < 0.6:
-            samples = self.others.samples(
-                self.others.pick(negatives[rng.integers(len(negatives))], rng.random())
-            )
+            samples = self.others.samples(self.others.pick(int(rng.choice(negatives)), rng.random()))
         else:
             samples = self.generated.samples(GENERATED_BACKGROUNDS[rng.integers(len(GENERATED_BACKGROUNDS))])
         size = self.recipe.sound.chunk_samples

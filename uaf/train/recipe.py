@@ -22,16 +22,18 @@ _MAX_DEPTH = 8
 
 
 class FitSpec(Spec):
-    epochs: int = Field(30, ge=1)
+    epochs: int = Field(default=30, ge=1)
     least_items: int = Field(
         0, ge=0
     )  # a small data set is gone through repeatedly, to fill an epoch this long
-    batch_size: int = Field(64, ge=2)
+    batch_size: int = Field(default=64, ge=2)
     optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
-    learning_rate: float = Field(3e-3, gt=0)
-    backbone_rate: float = Field(1e-4, gt=0)  # for a pretrained encoder that is fine-tuned
-    weight_decay: float = Field(0, ge=0)
-    warmup_epochs: float | None = Field(None, ge=0)  # then a cosine decay; without it, a constant rate
+    learning_rate: float = Field(default=3e-3, gt=0)
+    backbone_rate: float = Field(default=1e-4, gt=0)  # for a pretrained encoder that is fine-tuned
+    weight_decay: float = Field(default=0, ge=0)
+    warmup_epochs: float | None = Field(
+        default=None, ge=0
+    )  # then a cosine decay; without it, a constant rate
     balance: Share = 0  # 0 draws labels as they occur, and 1 draws them all equally often
 
 
@@ -49,9 +51,9 @@ class AugmentSpec(Spec):
     background_snr_db: tuple[float, float] = (5, 30)
     low_pass: Share = 0
     mixup: Share = 0
-    microphone_db: float = Field(0, ge=0)  # the deviation of a random frequency response
-    speed: float = Field(0, ge=0, le=0.5)  # the largest change of speed and pitch
-    photo_views: int = Field(0, ge=0)  # cropped, flipped and brightened versions of each photo
+    microphone_db: float = Field(default=0, ge=0)  # the deviation of a random frequency response
+    speed: float = Field(default=0, ge=0, le=0.5)  # the largest change of speed and pitch
+    photo_views: int = Field(default=0, ge=0)  # cropped, flipped and brightened versions of each photo
 
 
 class GateRecipe(Spec):

@@ -1,0 +1,152 @@
+"""Every feature through every interface, beside the peers: `python -m benchmarks.speed [PART]...`.
+
+Run it on a quiet machine. Times are medians of warm runs, in seconds, on all cores.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from gradio_client import Client, handle_file
+
+import uaf
+from benchmarks import page
+from benchmarks.common import Results, birdnet_file, machine, timed
+from benchmarks.inputs import FOLDER_FILES, dense, many_calls, phone_photo
+from tests.helpers import serving
+from uaf.checkpoint.birdnet import RATE as BIRDNET_RATE
+from uaf.nn.network import Network
+from uaf.signal.decode import Clip, Recording
+from uaf.train.recipe import read_recipe
+
+UAF = str(Path(sys.executable).with_name("uaf"))
+LENGTHS = {"0.3 s": (0.3, 9), "30 s": (30, 7), "1 hour": (3600, 1)}  # seconds, and repeats
+results = Results("speed")
+
+
+def peers() -> None:
+    """The paper's two ResNet-18s get ready-made features, folded batch norm and their best batch size."""
+    recipe, model, file = read_recipe("paper"), uaf.load("pig-context"), dense("pigs", 240)
+    network = Network(recipe.network, recipe.sound, 17).folded()
+
+    @torch.inference_mode()
+    def forward(batch: int, chunks: int) -> None:
+        for stream in map(network.stream, network.names):
+            maps = stream.maps(torch.randn(1, 6400)).repeat(batch, 1, 1, 1)
+            for _ in range(chunks // batch):
+                stream.encoder(maps)
+
+    batch = min((4, 8, 16, 48), key=lambda size: timed(partial(forward, size, 48), 1))
+    paper, ours = (
+        timed(partial(forward, batch, 5 * 240), 1, warm=False),
+        timed(lambda: model.predict(file).to_dict(), 7),
+    )
+    chunks = len(model.predict(file).chunks or [])
+    results["pig-context, 4 minutes"] = {
+        "paper": paper,
+        "uaf": ours,
+        "chunks": chunks,
+        "times": round(paper / ours, 1),
+    }
+
+    from ai_edge_litert.interpreter import Interpreter
+
+    birds, file = uaf.load("garden-birds"), dense("birds", 240)
+    interpreter = Interpreter(str(birdnet_file()), num_threads=torch.get_num_threads())
+    interpreter.allocate_tensors()
+
+    def birdnet() -> None:
+        for window in Recording(Clip(file)).read(BIRDNET_RATE).reshape(-1, 1, 3 * BIRDNET_RATE):
+            interpreter.set_tensor(interpreter.get_input_details()[0]["index"], window)
+            interpreter.invoke()
+
+    theirs, ours = timed(birdnet, 3), timed(lambda: birds.predict(file).to_dict(), 5)
+    results["garden-birds, 4 minutes"] = {"birdnet": theirs, "uaf": ours, "times": round(theirs / ours, 1)}
+
+
+def library() -> None:
+    pigs, birds, files = uaf.load("pig-context"), uaf.load("garden-birds"), sorted(many_calls().iterdir())
+    found = {
+        name: timed(partial(_record, pigs, dense("pigs", seconds)), repeats)
+        for name, (seconds, repeats) in LENGTHS.items()
+    }
+    found["folder"] = timed(lambda: [result.to_dict() for result in pigs.predict_many(files)], 1, warm=False)
+    found["files a second"] = round(FOLDER_FILES / found["folder"])
+    found["30 s and a photo"] = timed(partial(_record, birds, dense("birds", 30), phone_photo()), 5)
+    results["library"] = found
+
+
+def _record(model: uaf.Model, *files: Path) -> object:
+    return model.predict(*files).to_dict()
+
+
+def cli() -> None:
+    def predict(path: Path, *options: object) -> None:
+        command = [UAF, "predict", path, "--format", "jsonl", *(options or ("--model", "pig-context"))]
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+
+    found = {
+        name: timed(partial(predict, dense("pigs", seconds)), min(repeats, 3), warm=False)
+        for name, (seconds, repeats) in LENGTHS.items()
+    }
+    found["folder"] = timed(partial(predict, many_calls()), 1, warm=False)
+    found["30 s and a photo"] = timed(
+        partial(predict, dense("birds", 30), "--model", "garden-birds", "--photo", phone_photo()),
+        1,
+        warm=False,
+    )
+    found["--help"] = timed(lambda: subprocess.run([UAF, "--help"], check=True, capture_output=True), 7)
+    results["cli"] = found
+
+
+def ten_hours() -> None:
+    file, started = dense("pigs", 36_000), time.perf_counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [UAF, "predict", str(file), "--model", "pig-context", "--out", f"{scratch}/out.jsonl"]
+        _, status, usage = os.wait4(os.posix_spawn(UAF, command, os.environ), 0)
+    assert status == 0
+    results["10 hours"] = {
+        "seconds": round(time.perf_counter() - started, 1),
+        "peak MB": usage.ru_maxrss // 1024,
+    }
+    file.unlink()
+
+
+def http() -> None:
+    call, started = dense("pigs", 0.3), time.perf_counter()
+    with serving(UAF, "app") as url:
+        client = Client(url, verbose=False)
+
+        def predict(audio: Path, model: str = "pig-context", photo: Path | None = None) -> None:
+            record = client.predict(
+                audio=handle_file(audio), model=model, photo=photo and handle_file(photo), api_name="/predict"
+            )
+            assert record["error"] is None
+
+        predict(call)
+        found = {"start to first answer": round(time.perf_counter() - started, 2)}
+        found |= {
+            name: timed(partial(predict, dense("pigs", seconds)), repeats, warm=repeats > 1)
+            for name, (seconds, repeats) in LENGTHS.items()
+        }
+        found["30 s and a photo"] = timed(
+            partial(predict, dense("birds", 30), "garden-birds", phone_photo()), 3
+        )
+        some = sorted(many_calls().iterdir())[:: FOLDER_FILES // 50]
+        found["files a second, one caller"] = float(
+            np.round(len(some) / timed(lambda: list(map(predict, some)), 1, warm=False), 1)
+        )
+    results["http"] = found
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (peers, library, cli, http, page.timings, page.crowd, ten_hours)}
+    results["machine"] = machine()
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,120 @@
+"""When the bundled models answer, on test data: `python -m benchmarks.trust [MODEL]...`.
+
+The figures for unheard kinds need each model's folds, which `uaf train --keep-folds` leaves beside it.
+"""
+
+import json
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import numpy as np
+import soundfile
+
+import uaf
+from benchmarks.common import Results, rows_of, scores, split
+from uaf.checkpoint.locate import locate
+from uaf.data.rows import Row
+from uaf.evaluate.cases import Outcome, score_rows
+from uaf.predict.model import Model
+from uaf.signal import Floats
+from uaf.signal.decode import Recording
+from uaf.signal.encode import write_audio
+from uaf.signal.synthetic import coloured_noise
+from uaf.train.recipe import read_recipe
+
+MODELS = {"pig-context": "pigs", "pig-valence": "pigs", "cat-context": "cats", "garden-birds": "birds"}
+RATE = 48_000
+CODECS = {"mp3": ("libmp3lame", 128_000), "m4a": ("aac", 96_000), "opus": ("libopus", 64_000)}
+CHANGES: dict[str, Callable[[Floats], Any]] = {
+    "30 dB quieter": lambda x: x * 10**-1.5,
+    "DC shift": lambda x: x + 0.1,
+    "dead channel": lambda x: np.stack([0 * x, x], 1),
+    "opposed channels": lambda x: np.stack([x, -x], 1),
+    "5.1": lambda x: np.outer(x, [0.5, 0.5, 1, 0, 0.2, 0.2]),
+    "silence around": lambda x: np.pad(x, np.random.default_rng(len(x)).integers(RATE, 4 * RATE, 2)),
+}
+
+
+def steady_sounds_labelled(model: Model, scratch: Path) -> str:
+    rng, answers = np.random.default_rng(7), []
+    for seconds in (0.2, 0.5, 1, 2, 5, 30) * 3:
+        time = np.arange(int(seconds * RATE)) / RATE
+        hums = [
+            sum(np.sin(2 * np.pi * hertz * n * time + rng.uniform(0, 6)) / n for n in range(1, count + 1))
+            for hertz in (50, 60)
+            for count in (1, 5)
+        ]
+        for sound in (0 * time, coloured_noise(rng, len(time), 0), coloured_noise(rng, len(time), 2), *hums):
+            soundfile.write(scratch / "steady.wav", sound * 10 ** rng.uniform(-2.5, -0.8), RATE)
+            answers.append(model.predict(scratch / "steady.wav").answered)
+    return f"{sum(answers)} of {len(answers)}"
+
+
+def other_sounds(name: str) -> dict[str, Any]:
+    """Each clip is heard by the fold that left out its kind, or its group if it is in scope."""
+    gate, answers = read_recipe(name).gate, defaultdict(list)
+    assert gate is not None
+    for folder in sorted(locate(name).folder.glob("cross-validation/fold-*")):
+        unheard = set(json.loads((folder / "unheard.json").read_text()))
+        rows = [row for row in rows_of("other-sounds") if row.origin in unheard]
+        rows = [row for row in rows if row.split == "test" or row.label in gate.in_scope]
+        for outcome in score_rows(uaf.load(folder), rows)["audio"]:
+            answers[outcome.row.label].append(outcome.result.answered)
+    own = [each for label in gate.in_scope for each in answers.pop(label)]
+    return {
+        "unheard clips labelled": round(mean(each for some in answers.values() for each in some), 3),
+        "unheard kinds labelled, mean": round(mean(map(mean, answers.values())), 3),
+        "by kind": {kind: f"{sum(some)}/{len(some)}" for kind, some in answers.items() if any(some)},
+        "web clips kept": f"{sum(own)} of {len(own)}",
+    }
+
+
+def unchanged(model: Model, outcomes: Sequence[Outcome], scratch: Path) -> dict[str, float]:
+    same = defaultdict(list)
+    for outcome in (each for each in outcomes if each.result.status == "ok" and each.row.audio):
+        assert outcome.row.audio is not None
+        sound = Recording(outcome.row.audio).read(RATE)
+        files = {
+            suffix: write_audio(scratch / f"a.{suffix}", sound, RATE, *codec)
+            for suffix, codec in CODECS.items()
+        }
+        for change, apply in CHANGES.items():
+            soundfile.write(files.setdefault(change, scratch / f"{change}.wav"), apply(sound), RATE, "PCM_24")
+        for change, result in zip(files, model.predict_many(files.values()), strict=True):
+            same[change].append(result.label == outcome.result.label)
+    return {change: round(mean(some), 3) for change, some in same.items()}
+
+
+def weights(model: Model, rows: Sequence[Row], clean: Sequence[Outcome]) -> dict[str, list[float]]:
+    """Each sound stream's mean weight, clean and at -10 dB."""
+    streams = model.config.network.named("audio")
+    return {
+        name: [
+            round(mean(each.result.weights[name] for each in outcomes if each.result.weights), 3)
+            for outcomes in (clean, score_rows(model, rows, uaf.Noise(-10, name))["audio"])
+        ]
+        for name in streams
+        if len(streams) > 1
+    }
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or MODELS:
+        model = uaf.load(name)
+        rows = [row for row in split(rows_of(MODELS[name], read_recipe(name).label_column))[1] if row.audio]
+        outcomes = score_rows(model, rows)["audio"]
+        with tempfile.TemporaryDirectory() as scratch:
+            Results("trust")[name] = (
+                scores(model, outcomes)
+                | other_sounds(name)
+                | {
+                    "steady sounds labelled": steady_sounds_labelled(model, Path(scratch)),
+                    "label unchanged": unchanged(model, outcomes, Path(scratch)),
+                    "weights": weights(model, rows, outcomes),
+                }
+            )

@@ -1,0 +1,91 @@
+"""The project as a whole: its layers, its packaging and its tutorial."""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from gradio_client import Client, handle_file
+from huggingface_hub import SpaceCard
+
+from tests.helpers import ROOT, make_herd, serving
+
+LAYERS = ["signal", "nn", "checkpoint", "predict", "data", "plots", "evaluate", "train", "web", "cli"]
+CONFINED = {"gradio": "web", "spaces": "web", "lightning": "train", "optuna": "train", "typer": "cli"}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_one_way(layer):
+    files = list((ROOT / "uaf" / layer).rglob("*.py"))
+    assert files
+    for file, node in ((file, node) for file in files for node in ast.walk(ast.parse(file.read_text()))):
+        names = (
+            [each.name for each in node.names]
+            if isinstance(node, ast.Import)
+            else [node.module]
+            if isinstance(node, ast.ImportFrom)
+            else []
+        )
+        for package, inner, *_ in (f"{name}.".split(".") for name in names):
+            assert CONFINED.get(package, layer) == layer, f"{file} imports {package}"
+            assert package != "uaf" or inner not in LAYERS[LAYERS.index(layer) + 1 :], (
+                f"{file} imports {inner}"
+            )
+
+
+def test_the_space_front_matter_matches_the_requirements():
+    card = SpaceCard((ROOT / "README.md").read_text()).data
+    assert f"gradio=={card.sdk_version}\n" in (ROOT / "requirements.txt").read_text()
+    assert len(card.short_description) <= 60
+
+
+def test_a_git_url_installs_a_wheel_that_works_outside_the_checkout(tmp_path, pig_file):
+    """pip builds a wheel from the URL and installs that, so this covers both."""
+    source, site = tmp_path / "source", tmp_path / "site"
+    unwanted = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__", "cross-validation")
+    shutil.copytree(ROOT, source, ignore=unwanted)
+    git = (
+        "git init -q && git add . && git -c user.name=test -c user.email=test@example.invalid commit -qm test"
+    )
+    subprocess.run(git, shell=True, cwd=source, check=True)
+    install = [
+        "install",
+        "-q",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--target",
+        site,
+        f"git+{source.as_uri()}",
+    ]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    environment = {"PYTHONPATH": os.pathsep.join([str(site), sysconfig.get_path("purelib")])}
+    command = [sys.executable, "-S", site / "bin" / "uaf"]
+    predict = [*command, "predict", pig_file, "--model", "pig-valence", "--format", "jsonl"]
+    assert json.loads(subprocess.check_output(predict, cwd=tmp_path, env=os.environ | environment))["label"]
+    assert (site / "uaf/train/recipes/default.toml").exists() and (site / "uaf/evaluate/report.html").exists()
+    with serving(*command, "app", cwd=tmp_path, env=environment) as url:
+        assert Client(url).predict(audio=handle_file(pig_file), api_name="/predict")["label"]
+
+
+def test_the_tutorial(tmp_path, hub):
+    make_herd(tmp_path / "goats", animals=25, calls=1)
+    (tmp_path / "goats" / "manifest.csv").unlink()
+    shutil.copy(next((tmp_path / "goats").glob("hungry/*/*.wav")), tmp_path / "new-call.wav")
+    text = (ROOT / "docs" / "tutorial.md").read_text().replace("your-name", "tests")
+    commands = re.findall(r"^uaf .*", text, re.MULTILINE)
+    assert [command.split()[1] for command in commands] == ["train", "evaluate", "push", "predict", "app"]
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in commands[:-1]:
+        shorter = " --epochs 2" * command.startswith("uaf train")
+        subprocess.run(command + shorter, shell=True, cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "report" / "report.html").exists() and hub.repos["model", "tests/goat-calls"].private
+    with serving(*commands[-1].split(), cwd=tmp_path, env=environment) as url:
+        record = Client(url).predict(audio=handle_file(tmp_path / "new-call.wav"), api_name="/predict")
+    assert record["model"].startswith("tests/goat-calls@") and record["status"] != "error"

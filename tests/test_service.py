@@ -1,0 +1,108 @@
+"""The server's guards, without a browser."""
+
+import pickle
+import shutil
+import sys
+import time
+import types
+
+import gradio
+import numpy as np
+import pytest
+
+from tests.helpers import write_wav
+from uaf import UafError
+from uaf.web import zerogpu
+from uaf.web.examples import Examples
+from uaf.web.lanes import BUSY, Lane
+from uaf.web.service import Service
+from uaf.web.settings import KEEP_MINUTES, Settings
+from uaf.web.shelf import Shelf
+
+NOTHING = (None, None)
+
+
+@pytest.fixture
+def service(monkeypatch, tmp_path):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    return Service(Settings(["pig-context"]))
+
+
+def uploaded(service, samples, rate=32_000):
+    return str(write_wav(service.uploads.folder / "hash" / "call.flac", samples, rate))
+
+
+def test_uploads_are_deleted_with_their_folders(service, pig_sound):
+    path = uploaded(service, pig_sound)
+    service.uploads.sweep(time.time() + 60)
+    assert service.predict(path, None, None, NOTHING, NOTHING)["label"]
+    service.uploads.sweep(time.time() + 60 * KEEP_MINUTES)
+    assert not list(service.uploads.folder.iterdir())
+    assert "deleted after" in service.predict(path, None, None, NOTHING, NOTHING)["error"]
+
+
+def test_server_paths_and_overlong_recordings_are_refused(service, pig_file):
+    for path in (pig_file, service.uploads.folder / ".." / "synthetic-pig.wav"):
+        assert "does not fetch" in service.predict(str(path), None, None, NOTHING, NOTHING)["error"]
+    long = uploaded(service, np.zeros(3700 * 1000, np.int16), 1000)
+    assert "limit of 60 minutes" in service.predict(long, None, None, NOTHING, NOTHING)["error"]
+
+
+def test_a_full_lane_is_polite_and_spares_the_other(service, pig_sound):
+    service.long = Lane(1, 0)
+    with service.long.turn():
+        assert service.predict(uploaded(service, pig_sound), None, None, NOTHING, NOTHING)["label"]
+        assert (
+            service.predict(uploaded(service, np.zeros(200_000), 1000), None, None, NOTHING, NOTHING)["error"]
+            == BUSY
+        )
+
+
+def test_a_long_recording_is_plotted_as_counts(service, pig_sound):
+    path = uploaded(service, np.tile(pig_sound, 60))
+    frame = service.analyse(None, path, None)["frame"]
+    assert sum(len(trace["x"]) for trace in frame["traces"]) < 2000 and not frame["chunks"]
+    events = service.predict(path, None, None, NOTHING, NOTHING)["events"]
+    assert sum(sum(row[1:]) for row in frame["counts"][1:]) == len(events)
+    assert len(service.sweep(None, path, None, 10, 20)["targets"]) == 3
+    with pytest.raises(UafError, match="at most 180 s"):
+        service.sweep(None, path, None, 0, 300)
+
+
+def test_zero_gpu_is_asked_for_long_recordings_only_and_may_refuse(service, pig_sound, monkeypatch):
+    asked, quota = [], [1]
+
+    def gpu(duration):
+        def wrap(function):
+            def across_a_fork(*arguments):
+                asked.append(duration)
+                if not quota:
+                    raise gradio.Error("quota exceeded")
+                quota.pop()
+                return pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(arguments)))))
+
+            return across_a_fork
+
+        return wrap
+
+    monkeypatch.setitem(sys.modules, "spaces", types.SimpleNamespace(GPU=gpu))
+    monkeypatch.setattr(zerogpu, "Shelf", lambda settings, device: Shelf(settings, "cpu"))
+    service.lender = zerogpu.Lender(service.settings)
+    service.analyse(None, "example:synthetic-pig", None)
+    service.sweep(None, "example:synthetic-pig", None, None, None)
+    assert not asked
+    long = uploaded(service, np.pad(pig_sound, (0, 130 * 32_000)))
+    lent, refused = (service.analyse(None, long, None) for _ in range(2))
+    assert len(asked) == 2 and lent == refused
+
+
+def test_examples_from_a_folder_or_the_hub(hub, pig_model, pig_file, tmp_path):
+    for name in ("any.wav", "cat-context/purr.wav"):
+        (tmp_path / "real" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(pig_file, tmp_path / "real" / name)
+    hub.add("tests/examples", tmp_path / "real", "dataset")
+    for source in (str(tmp_path / "real"), "tests/examples"):
+        offered = Examples(source, tmp_path).offered(
+            "pig-context", pig_model.config, ["pig-context", "cat-context"]
+        )
+        assert [each["id"] for each in offered] == ["synthetic-pig", "any"]

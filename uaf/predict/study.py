@@ -1,0 +1,95 @@
+"""One input looked at closely: its result, a picture of it, and its results at every step of noise."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from uaf.predict.evidence import Evidence, Heard
+from uaf.predict.model import FileName, Model
+from uaf.predict.result import Result
+from uaf.signal import Floats
+from uaf.signal.chunks import Chunk, cut_chunks
+from uaf.signal.decode import Clip, Recording
+from uaf.signal.noise import Noise
+from uaf.signal.overview import Overview
+
+STEPS_DB = (20, 15, 10, 5, 0, -5, -10, -15)
+
+
+@dataclass(frozen=True)
+class Look:
+    """A result, with what was heard and seen."""
+
+    result: Result
+    overview: Overview | None
+    pixels: Floats | None
+
+
+class Study:
+    """Without a `stretch` (start and end seconds, each of which may be None) there is no sweep."""
+
+    def __init__(
+        self,
+        model: Model,
+        audio: FileName | None,
+        photo: FileName | None = None,
+        stretch: tuple[float | None, float | None] | None = None,
+        max_seconds: float | None = None,
+    ) -> None:
+        model.check_inputs(audio is not None, photo is not None)
+        self.model, self._stretch = model, stretch
+        self._file = photo if audio is None else audio
+        self._recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
+        self._first, self._chunks = 0, list[Chunk]()
+        pixels, seen = (None, None) if photo is None else model.frame(photo)
+        overview, sound = None, None
+        if self._recording:
+            spec = model.config.sound
+            overview = Overview(spec.sample_rate)
+            chunks = cut_chunks(overview.watch(self._recording.blocks(spec.sample_rate)), spec)
+            runs = list(model.senses.listen(self._keep_stretch(chunks)))
+            sound = [Heard.join(runs)] if runs else []
+        self._evidence = Evidence(sound, seen)
+        self.clean = Look(model.conclude(self._evidence, self._file, self._recording), overview, pixels)
+
+    def targets(self) -> dict[str, list[str]]:
+        """Where noise can go for this input, each set of streams under one name."""
+        spec, present = self.model.config.network, set()
+        present.update(spec.named("audio") if self._evidence.sound else [])
+        present.update(spec.named("photo") if self._evidence.photo else [])
+        names = {tuple(streams): name for name, streams in self.model.senses.noise_targets().items()}
+        return {name: list(streams) for streams, name in names.items() if present.issuperset(streams)}
+
+    def sweep(self) -> Iterator[tuple[Noise, Result]]:
+        """What `predict` gives for each step and target. Each encoder runs once for each step."""
+        assert self._stretch is not None
+        senses, clean, targets = self.model.senses, self._evidence, self.targets()
+        for snr_db in STEPS_DB:
+            noise, noisy = Noise(snr_db, "audio", *self._stretch), clean
+            if clean.sound and self._chunks:
+                (whole,) = clean.sound
+                runs = [
+                    whole[: self._first],
+                    *senses.listen(self._chunks, noise),
+                    whole[self._first + len(self._chunks) :],
+                ]
+                noisy = replace(noisy, sound=[Heard.join(runs)])
+            if clean.photo and self.clean.pixels is not None:
+                noisy = replace(
+                    noisy, photo=senses.spoil(self.clean.pixels, clean.photo, replace(noise, on="photo"))
+                )
+            for target, streams in targets.items():
+                result = self.model.conclude(clean.taking(streams, noisy), self._file, self._recording)
+                yield replace(noise, on=target), result
+
+    def _keep_stretch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        rate = self.model.config.sound.sample_rate
+        start, end = self._stretch or (np.inf, np.inf)
+        for chunk in chunks:
+            if chunk.start + len(chunk.samples) <= (start or 0) * rate:
+                self._first += 1
+            elif end is None or chunk.start < end * rate:
+                self._chunks.append(chunk)
+            yield chunk

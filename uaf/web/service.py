@@ -1,0 +1,167 @@
+"""What the server does for a request, whichever way it came. Every failure leaves as one sentence."""
+
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from uaf.errors import InputError, UafError
+from uaf.predict.model import Model
+from uaf.predict.result import Record, Result
+from uaf.predict.study import Look, Study
+from uaf.signal.decode import Clip, Recording
+from uaf.signal.encode import write_audio
+from uaf.signal.noise import Noise
+from uaf.web import settings as limits
+from uaf.web.examples import Examples
+from uaf.web.lanes import Lane
+from uaf.web.settings import Settings
+from uaf.web.shelf import Shelf
+from uaf.web.uploads import Uploads
+from uaf.web.views import Presenter, View, model_view
+from uaf.web.zerogpu import Lender, is_zero_gpu
+
+Answer = TypeVar("Answer")
+_LONG_S = 120
+_SURELY_SHORT_BYTES = 2_000_000  # for a file whose header states no length
+_MAX_SECONDS = 60 * limits.MAX_MINUTES
+_MOST_PLAYED_S = 30
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.uploads = settings, Uploads()
+        self.lender = Lender(settings) if is_zero_gpu() else None
+        self.shelf = Shelf(settings, "cpu" if self.lender else None)
+        self.examples = Examples(settings.examples, self.uploads.root)
+        self.short, self.long, self.sweeps, self.light = Lane(2, 28), Lane(1, 4), Lane(1, 12), Lane(2, 8)
+
+    def setup(self) -> View:
+        return {
+            "models": [self.describe(key) for key in self.shelf.owned],
+            "visitorModels": self.settings.visitor_models,
+            "maxMegabytes": limits.MAX_FILE_MB,
+            "maxMinutes": limits.MAX_MINUTES,
+            "maxStretch": limits.MAX_STRETCH_S,
+            "keepMinutes": limits.KEEP_MINUTES,
+            "liveWindow": limits.LIVE_WINDOW_S,
+            "playWindow": _MOST_PLAYED_S,
+        }
+
+    def describe(self, name: object) -> View:
+        key, model = self.shelf.key(name), self.shelf.get(name)
+        return model_view(key, model) | {
+            "examples": self.examples.offered(key, model.config, list(self.shelf.owned))
+        }
+
+    def predict(
+        self, audio: object, model: object, photo: object, noise: tuple[Any, Any], location: tuple[Any, Any]
+    ) -> Record:
+        """The endpoint's record. It names the file as the caller did, never by its place on the server."""
+        given = audio or photo
+        name = (
+            Path(str(given.get("orig_name") or given.get("path") if isinstance(given, dict) else given)).name
+            if given
+            else None
+        )
+        result = Result("error")
+        try:
+            result.model = self.shelf.get(model).name
+            sound, picture = self._file(audio), self._file(photo)
+            injected = None if noise[0] is None else Noise(_number(noise[0]), str(noise[1] or "audio"))
+            place = None if location == (None, None) else (_number(location[0]), _number(location[1]))
+            work = partial(
+                Model.predict,
+                audio=sound,
+                photo=picture,
+                noise=injected,
+                location=place,
+                max_seconds=_MAX_SECONDS,
+            )
+            result = self._run(model, work, sound, picture)
+        except UafError as error:
+            result.error = str(error)
+        result.file = name
+        return result.to_dict()
+
+    def analyse(self, model: object, audio: object, photo: object) -> View:
+        sound, picture = self._file(audio), self._file(photo)
+        look = self._run(
+            model, partial(_look, audio=sound, photo=picture, max_seconds=_MAX_SECONDS), sound, picture
+        )
+        look.result.file = Path(look.result.file or "").name
+        return Presenter(self.shelf.get(model), look).first()
+
+    def sweep(self, model: object, audio: object, photo: object, start: object, end: object) -> View:
+        loaded, sound, picture = self.shelf.get(model), self._file(audio), self._file(photo)
+        stretch = (None if start is None else _number(start), None if end is None else _number(end))
+        Noise(0, "audio", *stretch)  # refuses a stretch that makes no sense
+        if stretch[1] is not None and stretch[1] - (stretch[0] or 0) > limits.MAX_STRETCH_S:
+            raise InputError(f"The noisy stretch can be at most {limits.MAX_STRETCH_S} s long.")
+        with (self.long if self._is_long(sound) else self.sweeps).turn():
+            study = Study(
+                loaded, sound, picture, stretch, limits.MAX_STRETCH_S if stretch[1] is None else _MAX_SECONDS
+            )
+            return Presenter(loaded, study.clean).sweep(study)
+
+    def live(self, model: object, sound: bytes) -> View:
+        """The last few seconds from a microphone. The server keeps nothing between calls."""
+        loaded = self.shelf.get(model)
+        with self.light.turn(), self._scratch_file() as path:
+            path.write_bytes(sound)
+            return Presenter(loaded, _look(loaded, path, None, 2 * limits.LIVE_WINDOW_S)).first(
+                downloads=False
+            )
+
+    def playable(self, model: object, audio: object, start: object, end: object) -> bytes:
+        """A stretch as a plain WAV, as the model hears it, whatever the browser could decode itself."""
+        source, first = self._file(audio), max(_number(start), 0)
+        if source is None or first > _MAX_SECONDS:
+            raise InputError("There is nothing to play.")
+        rate = min(self.shelf.get(model).config.sound.sample_rate, 48_000)
+        with self.light.turn(), self._scratch_file() as path:
+            samples = Recording(Clip(source, first, min(_number(end), first + _MOST_PLAYED_S))).read(rate)
+            samples = samples - samples.mean()
+            return write_audio(path, samples * (0.9 / max(abs(samples).max(), 1e-4)), rate).read_bytes()
+
+    def _file(self, reference: object) -> Path | None:
+        if isinstance(reference, str) and reference.startswith("example:"):
+            return self.examples.find(reference.removeprefix("example:"))
+        return self.uploads.find(reference)
+
+    def _is_long(self, sound: Path | None) -> bool:
+        """Also refuses, before any work, a recording whose header puts it past the limit."""
+        if sound is None:
+            return False
+        seconds = Recording(Clip(sound), _MAX_SECONDS).probe()
+        return sound.stat().st_size > _SURELY_SHORT_BYTES if seconds is None else seconds > _LONG_S
+
+    def _run(
+        self, name: object, work: Callable[[Model], Answer], sound: Path | None, photo: Path | None
+    ) -> Answer:
+        model, long = self.shelf.get(name), self._is_long(sound)
+        with (self.long if long else self.short).turn():
+            if self.lender and long and photo is None:
+                return self.lender.run(self.shelf.key(name), work, model)
+            return work(model)
+
+    @contextmanager
+    def _scratch_file(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.uploads.root) as folder:
+            yield Path(folder, "microphone.wav")
+
+
+def _look(model: Model, audio: Path | None, photo: Path | None, max_seconds: float) -> Look:
+    return Study(model, audio, photo, max_seconds=max_seconds).clean
+
+
+def _number(value: Any) -> float:
+    try:
+        if math.isfinite(float(value)):
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{str(value)[:40]!r} is not a number.")
