@@ -12,7 +12,7 @@ from uaf.train.recipe import Recipe, read_recipe
 
 VARIANTS = ["waveform", "spectrogram", "concat", "", "gru", "transformer", "attention", "printed"]
 SEEDS = range(3)
-PAPER_EPOCHS = 26  # about an hour of one core
+PAPER_EPOCHS = 25  # about an hour of one core
 results = Results("ablations")
 
 

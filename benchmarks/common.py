@@ -2,15 +2,15 @@
 
 import gc
 import json
-import timeit
-from importlib import metadata
-from statistics import median
 import os
 import platform
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from functools import cache
+from importlib import metadata
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from uaf.data import Columns, read_data

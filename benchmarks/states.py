@@ -16,7 +16,8 @@ from benchmarks.inputs import FOLDER, dense
 from benchmarks.page import browsing
 from uaf.data import read_data
 
-_FINDINGS = """async () => (await axe.run()).violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
+_FINDINGS = """async () => (await axe.run()).violations
+  .filter(({ impact }) => ["serious", "critical"].includes(impact))
   .map(({ id, nodes }) => `${id}: ${nodes[0].target}`)"""
 
 

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 import soundfile
+from PIL import Image
+from sklearn.datasets import load_sample_images
 
 import uaf
 from benchmarks.common import Results, rows_of, scores, split
@@ -25,6 +27,7 @@ from uaf.signal import Floats
 from uaf.signal.decode import Recording
 from uaf.signal.encode import write_audio
 from uaf.signal.synthetic import coloured_noise
+from uaf.train.augment import vary_photo
 from uaf.train.recipe import read_recipe
 
 MODELS = {"pig-context": "pigs", "pig-valence": "pigs", "cat-context": "cats", "garden-birds": "birds"}
@@ -103,6 +106,22 @@ def weights(model: Model, rows: Sequence[Row], clean: Sequence[Outcome]) -> dict
     }
 
 
+def photos(model: Model, rows: Sequence[Row], scratch: Path) -> dict[str, str]:
+    """Crops of scikit-learn's two sample photos (a pagoda and a flower) stand for scenes with no bird."""
+    rng, file = np.random.default_rng(0), scratch / "photo.jpg"
+    scenes, found = [Image.fromarray(each) for each in load_sample_images().images], defaultdict(list)
+    for number, row in enumerate([row for row in rows if row.photo][::6]):
+        assert row.photo is not None
+        scene = vary_photo(scenes[number % 2], rng).resize((2000, 1500))
+        scene.save(file)
+        found["photos with no bird labelled"].append(model.predict(photo=file).answered)
+        left, top = rng.integers((1650, 1150)).tolist()
+        scene.paste(Image.open(row.photo).resize((333, 333)), (left, top))
+        scene.save(file)
+        found["right when a sixth of the width"].append(model.predict(photo=file).label == row.label)
+    return {name: f"{sum(some)} of {len(some)}" for name, some in found.items()}
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or MODELS:
         model = uaf.load(name)
@@ -118,3 +137,7 @@ if __name__ == "__main__":
                     "weights": weights(model, rows, outcomes),
                 }
             )
+            if model.config.network.named("photo"):
+                Results("trust")[f"{name}, photos"] = photos(
+                    model, split(rows_of(MODELS[name]))[1], Path(scratch)
+                )

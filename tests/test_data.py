@@ -102,7 +102,8 @@ def test_annotations_pick_calls_from_long_recordings(tmp_path):
     for name in ("barn.wav", "field.wav"):
         write_wav(tmp_path / name, np.random.default_rng(len(name)).uniform(-1, 1, 80_000), 16_000)
     (tmp_path / "barn.Table.1.selections.txt").write_text(
-        "Selection\tView\tBegin Time (s)\tEnd Time (s)\tAnnotation\n1\tWaveform 1\t1\t2\tcalm\n1\tSpectrogram 1\t1\t2\tcalm\n"
+        "Selection\tView\tBegin Time (s)\tEnd Time (s)\tAnnotation\n"
+        "1\tWaveform 1\t1\t2\tcalm\n1\tSpectrogram 1\t1\t2\tcalm\n"
     )
     (tmp_path / "field.txt").write_text("0,5\t1,5\tloud\n\\\t100\t900\n3.0\t4.0\tcalm\n")
     data = audit(read_data(tmp_path))

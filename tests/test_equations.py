@@ -62,7 +62,7 @@ def test_eq11_and_eq14():
 
 
 def test_eq8_to_15_together():
-    """Stream a gives the true class 1/2 and 1/4; stream b and the fused head give it 1/2. Every sigma is 1."""
+    """Stream a gives the true class 1/2 and 1/4; stream b and the fused head give it 1/2. Sigmas are 1."""
     target, ones = tensor([[1.0, 0.0], [1.0, 0.0]]), torch.ones(2)
     even, sigma = torch.zeros(2, 2), torch.ones(2, 1)
     beliefs = {"a": Belief(2 * sigma, sigma, tensor([[0, 0], [0, LN3]])), "b": Belief(0 * sigma, sigma, even)}

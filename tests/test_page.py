@@ -21,7 +21,7 @@ from tests.helpers import ROOT, bleat, serving, write_photo, write_wav
 from tests.test_hub import altered
 from uaf.signal.encode import write_audio
 
-PLOTTED = "document.querySelector('#plot').data.find((trace) => trace.name === 'waveform' && trace.meta).y.filter(Boolean)"
+PLOTTED = "plot.data.find((trace) => trace.name === 'waveform').y.filter(Boolean)"
 SPY = """
 window.played = []; window.asked = [];
 const start = AudioBufferSourceNode.prototype.start, ask = navigator.mediaDevices?.getUserMedia;

@@ -24,7 +24,7 @@ CONFINED = {"gradio": "web", "spaces": "web", "lightning": "train", "optuna": "t
 def test_imports_point_one_way(layer):
     files = list((ROOT / "uaf" / layer).rglob("*.py"))
     assert files
-    for file, node in ((file, node) for file in files for node in ast.walk(ast.parse(file.read_text()))):
+    for file, node in ((each, node) for each in files for node in ast.walk(ast.parse(each.read_text()))):
         names = (
             [each.name for each in node.names]
             if isinstance(node, ast.Import)

@@ -113,8 +113,8 @@ def test_a_birdnet_file_as_a_stream(pair, tmp_path, monkeypatch):
     monkeypatch.delenv("UAF_BIRDNET", raising=False)
     model = train(pair, tmp_path, quick("birdnet", epochs=5, folds=2).changed(changes))
     assert str(file.parent) not in (tmp_path / "config.json").read_text()
-    monkeypatch.setenv("UAF_BIRDNET", str(file))
     assert model.predict(next(pair.glob("hungry/*/*.wav"))).label == "hungry"
+    assert "set UAF_BIRDNET" in uaf_command("predict", call(tmp_path, "hungry"), "--model", tmp_path).stderr
     assert model.config.network.streams["birdnet"].features.size == 1024
 
 
@@ -221,8 +221,10 @@ def test_a_faulty_recipe_is_named(tmp_path, text, cause):
 
 
 def test_the_report_leaves_out_what_was_trained_on(goats, goat_model, tmp_path):
-    with pytest.raises(uaf.InputError, match="trained on every recording"):
-        evaluate(goats, goat_model, tmp_path / "report")
+    assert "this is the cross-validation" in evaluate(goats, goat_model, tmp_path / "report")["warnings"][0]
+    shutil.copytree(goat_model, tmp_path / "bare", ignore=shutil.ignore_patterns("cross-validation"))
+    with pytest.raises(uaf.InputError, match="no score would be fair"):
+        evaluate(goats, tmp_path / "bare", tmp_path / "report")
     new = make_herd(tmp_path / "new", animals=4, seed=1)
     shutil.copy(next(goats.rglob("*.wav")), new / "renamed.wav")
     write_wav(new / "<img src=x onerror=alert(1)>.wav", bleat("hungry", np.random.default_rng(7)), 16_000)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+import warnings
 from functools import lru_cache
 from pathlib import Path
 
@@ -26,11 +27,12 @@ class Birdnet:
             raise ModelError("BirdNET streams need the `birdnet` extra: pip install '.[birdnet]'.") from None
         try:
             content = Path(file).read_bytes()
-            self._interpreter = Interpreter(
-                model_content=content,
-                num_threads=torch.get_num_threads(),
-                experimental_preserve_all_tensors=True,
-            )
+            with warnings.catch_warnings(action="ignore"):  # that keeping inner tensors is for debugging
+                self._interpreter = Interpreter(
+                    model_content=content,
+                    num_threads=torch.get_num_threads(),
+                    experimental_preserve_all_tensors=True,
+                )
             self._interpreter.allocate_tensors()
         except (OSError, ValueError, RuntimeError):
             raise ModelError(f"{Path(file).name} is not a BirdNET .tflite file that can be read.") from None
@@ -52,6 +54,9 @@ class Birdnet:
 
 
 def open_birdnet(spec: BirdnetSpec) -> Birdnet:
+    """Training opens the file by name, and the model then finds it again by its hash."""
+    if spec.sha256 in _by_hash:
+        return _by_hash[spec.sha256]
     file = spec.file or os.environ.get(VARIABLE)
     if not file:
         raise ModelError(
@@ -60,7 +65,8 @@ def open_birdnet(spec: BirdnetSpec) -> Birdnet:
     birdnet = _opened(file)
     if spec.sha256 not in ("", birdnet.sha256):
         raise ModelError(f"{Path(file).name} is not the BirdNET file that this model was trained with.")
-    return birdnet
+    return _by_hash.setdefault(birdnet.sha256, birdnet)
 
 
+_by_hash: dict[str, Birdnet] = {}
 _opened = lru_cache(maxsize=1)(Birdnet)

@@ -70,7 +70,7 @@ class Frontend:
                 return open_birdnet(self.spec)(inputs, self.rate)
             case PhotoSpec(model=name, frozen=True):
                 encoder = frozen_photo_encoder(name, self.device)
-                with torch.no_grad(), torch.autocast(torch.device(self.device).type, enabled=False):
+                with torch.no_grad():
                     return encoder(torch.tensor(inputs, device=self.device)).cpu().numpy()
             case LocationSpec():
                 north, east = np.radians(inputs).T  # onto a sphere, where the date line is no edge

@@ -45,7 +45,7 @@ def locate(model: str | os.PathLike[str]) -> Source:
         folder = fetch(hub_id["repo"], hub_id["revision"], [CONFIG, WEIGHTS])
         return Source(hub_id["repo"], folder, commit=folder.name)
     raise ModelError(
-        f"'{model}' is not a bundled model ({', '.join(bundled_names())}), a folder, or owner/name on the Hub."
+        f"'{model}' is not a bundled model ({', '.join(bundled_names())}), a folder or a Hub id."
     )
 
 

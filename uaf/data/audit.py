@@ -104,8 +104,8 @@ def _unify_spelling(data: Dataset, field: str) -> None:
         for spelling, odd in _collect(rows, lambda row: getattr(row, field)).items():
             if spelling != usual[name]:
                 data.notes.append(
-                    f"The {field} '{spelling}' ({_origins(odd)}) differs from '{usual[name]}' only in case or "
-                    "spacing, and is read as that."
+                    f"The {field} '{spelling}' ({_origins(odd)}) differs from '{usual[name]}' only in "
+                    "case or spacing, and is read as that."
                 )
     data.rows = [replace(row, **{field: usual[loose(getattr(row, field))]}) for row in data.rows]
 

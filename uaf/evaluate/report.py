@@ -9,14 +9,15 @@ from typing import Any
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from uaf.checkpoint.config import Config, Score
+from uaf.checkpoint.config import Config, Inputs, Score
 from uaf.errors import InputError
 from uaf.evaluate.cases import Outcome, by_inputs
 from uaf.evaluate.figures import describe
 from uaf.evaluate.metrics import Sheet, headline
+from uaf.evaluate.robustness import Curves
 from uaf.plots.scores import figures_of
 
-REPORT, FIGURES = "report.html", "figures.json"
+REPORT, FIGURES, CROSS_VALIDATION = "report.html", "figures.json", "cross-validation"
 _SIGNATURE = '<meta name="generator" content="uaf">'
 _ON_THE_CARD = {
     "accuracy": "accuracy",
@@ -49,13 +50,14 @@ def check_report_folder(folder: Path) -> None:
 
 
 def write_cross_validation(
-    outcomes: Sequence[Outcome], config: Config, folder: Path, caveats: list[str]
+    outcomes: Sequence[Outcome], noise: dict[Inputs, Curves], config: Config, folder: Path, caveats: list[str]
 ) -> None:
     results = [
         {"model": config.about.title, **describe(some, config.labels, [each.row for each in some])}
-        for some in by_inputs(outcomes).values()
+        | {"noise": noise.get(inputs, {})}
+        for inputs, some in by_inputs(outcomes).items()
     ]
-    method = "Each row is scored by a model that did not train on its group. Thresholds are fitted to these same rows."
+    method = "No row is scored by a model that trained on its group, but thresholds are fitted to all rows."
     write_report({"data": "cross-validation", "warnings": [*caveats, method], "results": results}, folder)
 
 

@@ -1,4 +1,4 @@
-"""Accuracy and fusion weights as noise grows. Each level is encoded once; every target is then only fusion."""
+"""Accuracy and fusion weights as noise grows. Each level is encoded once, then fused for each target."""
 
 from collections import defaultdict
 from collections.abc import Sequence

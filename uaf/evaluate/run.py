@@ -1,5 +1,6 @@
 """`evaluate`: score models on rows that none of them trained on."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from uaf.data.rows import Row
 from uaf.errors import InputError
 from uaf.evaluate.cases import by_inputs, encode, judge
 from uaf.evaluate.figures import describe
-from uaf.evaluate.report import card_scores, check_report_folder, write_report
+from uaf.evaluate.report import CROSS_VALIDATION, FIGURES, card_scores, check_report_folder, write_report
 from uaf.evaluate.robustness import against_noise
 from uaf.predict.model import FileName, Model, open_source
 
@@ -45,6 +46,8 @@ def evaluate(
     refuse_problems(dataset, skip_bad)
     _spell_as(dataset, loaded[0].labels)
     rows, warnings = _unseen_rows(dataset, loaded)
+    if not rows:
+        return _cross_validated(dataset, sources, Path(out))
     scored = set(rows)
     reference = [row for row in dataset.rows if row not in scored]
     if not reference:
@@ -70,6 +73,21 @@ def evaluate(
     return figures
 
 
+def _cross_validated(data: Dataset, sources: Sequence[Source], out: Path) -> dict[str, Any]:
+    """With few groups nothing was held back, and the fair figures are those that training left."""
+    cause = f"Every recording to score in {data.name} was trained on"
+    try:
+        stored = [json.loads((source.folder / CROSS_VALIDATION / FIGURES).read_bytes()) for source in sources]
+    except FileNotFoundError:
+        raise InputError(f"{cause}, so no score would be fair: give new recordings.") from None
+    warnings = [f"{cause}, so this is the cross-validation from training, not a new score."]
+    warnings += dict.fromkeys(warning for each in stored for warning in each["warnings"])
+    results = [entry for each in stored for entry in each["results"]]
+    figures = {"data": "cross-validation", "warnings": warnings, "results": results}
+    write_report(figures, out)
+    return figures
+
+
 def _spell_as(data: Dataset, labels: Sequence[str]) -> None:
     known = {loose(label): label for label in labels}
     data.rows = [replace(row, label=known.get(loose(row.label), row.label)) for row in data.rows]
@@ -79,11 +97,6 @@ def _unseen_rows(data: Dataset, models: Sequence[Model]) -> tuple[list[Row], lis
     trained_on = frozenset().union(*(model.trained_on for model in models))
     candidates = [row for row in data.rows if row.split == "test"] or data.rows
     rows = [row for row in candidates if trained_on.isdisjoint(row.fingerprints)]
-    if not rows:
-        raise InputError(
-            f"The model was trained on every recording to score in {data.name}, so a score would mean nothing: "
-            "give new recordings, or read cross-validation/report.html in the model's folder."
-        )
     warnings = [] if data.grouped else [NO_GROUPS]
     if seen := len(candidates) - len(rows):
         warnings.append(
@@ -91,7 +104,7 @@ def _unseen_rows(data: Dataset, models: Sequence[Model]) -> tuple[list[Row], lis
         )
     if familiar := sum(group_fingerprint(row) in trained_on for row in rows) * data.grouped:
         warnings.append(
-            f"{familiar} of the {len(rows)} scored rows come from groups that were trained on, which flatters."
+            f"{familiar} of {len(rows)} scored rows are from groups that were trained on, which flatters."
         )
     return rows, warnings
 

@@ -45,8 +45,6 @@ class _BasicBlock(nn.Module):
 
 
 class ResNet18(nn.Module):
-    width = 512
-
     def __init__(self, spec: ResNetSpec, channels: int, flat: bool) -> None:
         super().__init__()
 
@@ -86,12 +84,42 @@ class _OverTime(nn.Module):
         return maps[:, :, 0].mT
 
 
+class _BandSummary(nn.Module):
+    """Each band's mean, deviation, change and peak over the frames that hold sound, through one layer.
+
+    This keeps the fine detail of the spectrum, which strided convolutions blur.
+    """
+
+    def __init__(self, bands: int, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.BatchNorm1d(4 * bands),
+            nn.Dropout(0.1),
+            nn.Linear(4 * bands, width),
+            nn.ReLU(),
+            nn.Dropout(0.1),
+        )
+
+    def forward(self, levels: Tensor) -> Tensor:
+        """`levels` is (batch, frames, bands) from -1 to 1."""
+        sounding = (levels.amax(dim=2, keepdim=True) > 0).float()
+
+        def mean(values: Tensor, mask: Tensor) -> Tensor:
+            return (values * mask).sum(dim=1) / mask.sum(dim=1).clamp_min(1)
+
+        level = mean(levels, sounding)
+        deviation = mean((levels - level[:, None]).square(), sounding).sqrt()
+        change = mean(levels.diff(dim=1).abs(), sounding[:, 1:] * sounding[:, :-1])
+        return self.layers(torch.cat([level, deviation, change, levels.amax(dim=1)], dim=1))
+
+
 class Conv(nn.Module):
     """Keeps the bands apart to the end: unlike an object in a photo, a call means its pitch."""
 
     def __init__(self, spec: ConvSpec, channels: int, bands: int) -> None:
         super().__init__()
-        self.width, self.masking = spec.width, spec.masking
+        self.masking = spec.masking
+        self.summary = _BandSummary(bands, spec.summary) if spec.summary else None
         self.layers = nn.Sequential()
         for outputs, band_stride, frame_stride in spec.layers:
             self.layers.append(ConvNorm(channels, outputs, (3, 3), (band_stride, frame_stride)))
@@ -100,11 +128,15 @@ class Conv(nn.Module):
         self.over_time = _OverTime(ConvNorm(channels * bands, spec.width, (1, 1)), spec.width, spec.depth)
 
     def forward(self, maps: Tensor) -> Tensor:
+        summary = self.summary(maps[:, 0].mT) if self.summary else None
         if self.training and self.masking:
             blank = self._stripes(maps, 2)[:, None, :, None] | self._stripes(maps, 3)[:, None, None]
             maps = torch.where(blank, maps.mean(dim=(2, 3), keepdim=True), maps)
         maps = self.layers(maps.contiguous(memory_format=torch.channels_last))
-        return self.over_time(maps.permute(0, 3, 2, 1).flatten(2)[:, None].permute(0, 3, 1, 2))
+        sequence = self.over_time(maps.permute(0, 3, 2, 1).flatten(2)[:, None].permute(0, 3, 1, 2))
+        if summary is None:
+            return sequence
+        return torch.cat([sequence, summary[:, None].expand(-1, sequence.shape[1], -1)], dim=2)
 
     def _stripes(self, maps: Tensor, axis: int) -> Tensor:
         centres, widths = torch.rand(2, len(maps), 1, device=maps.device)
@@ -118,7 +150,7 @@ class Filterbank(nn.Module):
 
     def __init__(self, spec: FilterbankSpec, rate: int) -> None:
         super().__init__()
-        self.width, self.frame, self.stride = spec.width, spec.frame_ms, rate // 1000
+        self.frame, self.stride = spec.frame_ms, rate // 1000
         taps = spec.taps_ms * self.stride
         centres = torch.tensor(mel_centres(60, 0.47 * rate, spec.filters))[:, None]
         waves = torch.cos(2 * math.pi * centres / rate * (torch.arange(taps) - taps / 2))

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 
 from uaf.nn.encoders import ConvNorm
 from uaf.nn.fusion import FUSIONS, Belief, Fused, Fusion
+from uaf.nn.precision import full_precision
 from uaf.nn.spec import NetworkSpec
-from uaf.nn.stream import Stream
+from uaf.nn.stream import KnownMaps, Stream
 from uaf.signal.calls import SoundSpec
 
 GATE_CLASSES = CALL, BACKGROUND, OTHER = range(3)  # what the gate, itself a Network, tells apart
@@ -42,13 +43,15 @@ class Network(nn.Module):
     def stream(self, name: str) -> Stream:
         return cast(Stream, self.streams[self.names.index(name)])
 
-    def encode(self, name: str, inputs: Tensor, seconds: Tensor | None = None) -> tuple[Belief, Tensor]:
+    def encode(
+        self, name: str, inputs: Tensor, seconds: Tensor | None = None, known: KnownMaps | None = None
+    ) -> tuple[Belief, Tensor]:
         """One stream's belief and signature. `seconds` is the length of each chunk's whole call."""
-        embedding, signature = self.stream(name)(inputs)
+        embedding, signature = self.stream(name)(inputs, known)
         if name in self._timed and seconds is not None:
             longer = (seconds[:, None] / seconds.new_tensor(_DURATIONS_S)).log()
             embedding = torch.cat([embedding, 2 * (2 * longer).tanh()], dim=1)
-        with torch.autocast(inputs.device.type, enabled=False):
+        with full_precision(inputs):
             return self.fusion.believe(self.names.index(name), embedding), signature
 
     def fuse(self, beliefs: Mapping[str, Belief], present: Tensor | None = None) -> Fused:
@@ -63,7 +66,7 @@ class Network(nn.Module):
             else Belief(*(some.new_ones(rows, width) for width in (*size, self.classes)))
             for name, size in zip(self.names, self.fusion.sizes, strict=True)
         ]
-        with torch.autocast(some.device.type, enabled=False):
+        with full_precision(some):
             return self.fusion(ordered, present)
 
     def folded(self) -> Self:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from uaf.nn.precision import full_precision
 from uaf.nn.spec import PoolingSpec
 
 
@@ -31,7 +32,7 @@ class _LastState(nn.Module):
         self.recurrent = recurrent
 
     def forward(self, sequence: Tensor) -> Tensor:
-        with torch.autocast(sequence.device.type, enabled=False):
+        with full_precision(sequence):
             return self.recurrent(sequence.float())[0][:, -1]
 
 

@@ -29,6 +29,7 @@ class ConvSpec(_Temporal):
 
     kind: Literal["conv"] = "conv"
     layers: tuple[tuple[Width, Stride, Stride], ...] = Field(min_length=1, max_length=8)
+    summary: int = Field(default=0, ge=0, le=2048)  # the width of a layer on each band's statistics
     masking: float = Field(default=0, ge=0, le=0.5)  # in training, blank up to this share of bands and frames
 
 

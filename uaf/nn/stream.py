@@ -6,10 +6,13 @@ from torch.nn import functional
 
 from uaf.nn.encoders import Conv, Dense, Filterbank, ResNet18
 from uaf.nn.pooling import build_pooling
+from uaf.nn.precision import full_precision
 from uaf.nn.spec import ConvSpec, DenseSpec, FilterbankSpec, ResNetSpec, StreamSpec
 from uaf.signal.calls import SoundSpec
-from uaf.signal.feature_specs import MelSpec, VectorSpec, WaveformSpec
+from uaf.signal.feature_specs import FeatureSpec, MelSpec, VectorSpec, WaveformSpec
 from uaf.signal.features import MEL_KINDS, Waveform
+
+KnownMaps = dict[FeatureSpec, Tensor]  # of one input, so that equal features are computed once
 
 
 class Stream(nn.Module):
@@ -21,6 +24,7 @@ class Stream(nn.Module):
     def __init__(self, spec: StreamSpec, sound: SoundSpec, classes: int, backbone: nn.Module | None) -> None:
         super().__init__()
         self.features: nn.Module
+        self._feature_spec = spec.features
         self.is_vector = isinstance(spec.features, VectorSpec)
         match spec.features:
             case WaveformSpec():
@@ -45,12 +49,14 @@ class Stream(nn.Module):
     def maps(self, inputs: Tensor) -> Tensor:
         if self.is_vector:
             return self.features(inputs)[:, None, :, None]
-        with torch.autocast(inputs.device.type, enabled=False):
+        with full_precision(inputs):
             return self.features(inputs)
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor, known: KnownMaps | None = None) -> tuple[Tensor, Tensor]:
         """The embedding, and the signature by which an input is compared with the training data."""
-        maps = self.maps(inputs)
+        known = {} if known is None else known
+        if (maps := known.get(self._feature_spec)) is None:
+            maps = known[self._feature_spec] = self.maps(inputs)
         embedding = self.pooling(self.encoder(maps)).float()
         return embedding, maps.flatten(1).float() if self.is_vector else embedding
 

@@ -6,7 +6,7 @@ from typing import Any
 
 Figure = dict[str, Any]
 
-# Okabe and Ito's colours, then Paul Tol's: both made for colour-blind readers. Text always names the label too.
+# Okabe and Ito's colours, then Paul Tol's: both made for colour-blind readers. Text names the label too.
 LABEL_COLOURS = (
     "#0072B2 #E69F00 #009E73 #CC79A7 #56B4E9 #D55E00 #8A7BD8 #999933 #44AA99 #AA4499 #DDCC77 #CC6677 "
     "#6699CC #2E9B4B #EE8866 #B5497A #99DDFF #BBCC33"

@@ -77,14 +77,19 @@ class Timeline:
             self.traces(votes),
             430,
             xaxis=axis(
-                range=[0, self.seconds], anchor="y3", ticksuffix=" s", showgrid=False, automargin=False
+                range=[0, self.seconds],
+                anchor="y3",
+                ticksuffix=" s",
+                ticklabelstandoff=5,
+                showgrid=False,
+                automargin=False,
             ),
             **{name: row | {"automargin": False} for name, row in rows.items()},
             images=[picture | {"sizex": len(self._times) * self.overview.column_s, "sizey": BANDS}],
             annotations=[note | {"text": f"<b>{title}</b>", "y": top} for title, top in titles.items()],
             showlegend=False,
             hovermode=False,
-            margin={"l": 44, "r": 12, "t": 4, "b": 26},
+            margin={"l": 44, "r": 12, "t": 4, "b": 28},
         )
 
     def picture(self, noise: Noise | None = None, streams: Sequence[str] = ()) -> str:
@@ -116,7 +121,7 @@ class Timeline:
             )
         colours = stream_colours(votes.streams)
         for name, tops in reversed(list(zip(votes.streams, now.cumsum(axis=1).T, strict=True))):
-            traces.append(_steps(edges, tops, "y3", colours[name]) | {"name": name, "meta": "weight"})
+            traces.append(_steps(edges, tops, "y3", colours[name]) | {"name": name})
         if noise:
             for tops in before.cumsum(axis=1).T[:-1]:
                 line = {"line": {"color": "#111", "width": 2, "dash": "dot", "shape": "hv"}, "fill": "none"}

@@ -33,6 +33,9 @@ class Writer:
     def _lines(self, record: Record) -> str:
         raise NotImplementedError
 
+    def _span(self, event: Record) -> str:
+        return f"{self.elapsed + event['start']:.4f}\t{self.elapsed + event['end']:.4f}"
+
 
 class Jsonl(Writer):
     suffix = ".jsonl"
@@ -129,8 +132,8 @@ class Raven(Writer):
     def _lines(self, record: Record) -> str:
         path = _as_text(_one_line(record["file"]))
         return "".join(
-            f"{number}\tSpectrogram 1\t1\t{self.elapsed + event['start']:.4f}\t{self.elapsed + event['end']:.4f}\t"
-            f"0\t{self.config.sound.sample_rate // 2}\t{_as_text(_one_line(event['label']))}\t"
+            f"{number}\tSpectrogram 1\t1\t{self._span(event)}\t"
+            f"0.0\t{self.config.sound.sample_rate / 2}\t{_as_text(_one_line(event['label']))}\t"
             f"{event['confidence']:.4f}\t{path}\t{event['start']:.4f}\n"
             for number, event in enumerate(record["events"], self.events + 1)
         )
@@ -140,10 +143,7 @@ class Audacity(Writer):
     """Over several files the times accumulate, as when the files are placed end to end."""
 
     def _lines(self, record: Record) -> str:
-        return "".join(
-            f"{self.elapsed + event['start']:.4f}\t{self.elapsed + event['end']:.4f}\t{_one_line(event['label'])}\n"
-            for event in record["events"]
-        )
+        return "".join(f"{self._span(event)}\t{_one_line(event['label'])}\n" for event in record["events"])
 
 
 WRITERS: dict[str, type[Writer]] = {

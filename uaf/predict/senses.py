@@ -14,6 +14,7 @@ from uaf.checkpoint.store import Checkpoint
 from uaf.errors import InputError
 from uaf.nn.fusion import Belief
 from uaf.nn.network import BACKGROUND, CALL, OTHER
+from uaf.nn.stream import KnownMaps
 from uaf.predict.evidence import Heard, Seen
 from uaf.predict.framing import closer_views
 from uaf.signal import Floats
@@ -65,25 +66,27 @@ class Senses:
             [(chunk.call[1] - chunk.call[0]) / rate for chunk in chunks], device=self.device
         )
         noisy = [name for name in names if name in self.noisy_streams(noise)]
-        encoded = {
-            name: self._encode(name, clean, seconds)
-            for name in names
-            if name not in noisy or name == names[-1]
-        }
-        signs = np.column_stack([*self._screen(clean), encoded[names[-1]][1]]).astype(np.float32)
+        known: KnownMaps = {}
+        needed = [
+            name for name in names if name not in noisy or name == names[-1]
+        ]  # the last judges familiarity
+        encoded = {name: self._encode(name, clean, seconds, known) for name in needed}
+        signs = np.column_stack([*self._screen(clean, known), encoded[names[-1]][1]]).astype(np.float32)
         if noise and noisy:
             spoiled = windows([noise.add_to_chunk(chunk, rate) for chunk in chunks], size)
             encoded |= {name: self._encode(name, spoiled, seconds) for name in noisy}
         spans = np.array([(chunk.start, chunk.start + len(chunk.samples)) for chunk in chunks]) / rate
         return Heard(spans, signs, {name: encoded[name][0] for name in names})
 
-    def _screen(self, clean: Floats) -> tuple[Floats, Floats]:
+    def _screen(self, clean: Floats, known: KnownMaps) -> tuple[Floats, Floats]:
         """Each window's chance of being mere background, and its log-odds of being this model's animal."""
         silent = (clean.max(axis=1) < _SILENT).astype(np.float32)
         if self.gate is None:
             return silent, np.zeros_like(silent)
         inputs = torch.from_numpy(clean).to(self.device)
-        logits = self.gate.fuse({name: self.gate.encode(name, inputs)[0] for name in self.gate.names}).logits
+        logits = self.gate.fuse(
+            {name: self.gate.encode(name, inputs, known=known)[0] for name in self.gate.names}
+        ).logits
         background = logits.softmax(dim=1)[:, BACKGROUND].cpu().numpy()
         return np.maximum(background, silent), (logits[:, CALL] - logits[:, OTHER]).cpu().numpy()
 
@@ -124,8 +127,8 @@ class Senses:
         return {name: self._encode(name, degrees)[0] for name in self.spec.named("location")}
 
     def _encode(
-        self, name: str, inputs: Floats, seconds: torch.Tensor | None = None
+        self, name: str, inputs: Floats, seconds: torch.Tensor | None = None, known: KnownMaps | None = None
     ) -> tuple[Belief, Floats]:
         features = torch.from_numpy(self._frontends[name](inputs)).to(self.device)
-        belief, signature = self.network.encode(name, features, seconds)
+        belief, signature = self.network.encode(name, features, seconds, known)
         return belief, self.network.stream(name).familiarity(signature).cpu().numpy()

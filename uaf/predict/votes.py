@@ -27,7 +27,7 @@ class Votes:
         return len(self.spans)
 
     def records(self) -> list[dict[str, Any]]:
-        columns = (self.spans, self.confidences, self.weights)
+        columns = (_plain(self.spans), _plain(self.confidences), _plain(self.weights))
         return [
             {
                 "start": start,
@@ -38,7 +38,7 @@ class Votes:
                 "voted": voted,
             }
             for (start, end), confidence, weights, choice, voted in zip(
-                *map(_plain, columns), self.choices.tolist(), self.voted.tolist(), strict=True
+                *columns, self.choices.tolist(), self.voted.tolist(), strict=True
             )
         ]
 

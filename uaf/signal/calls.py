@@ -19,6 +19,7 @@ _STEADY_DB = 5.0
 _BELOW_PEAK_DB = 10.0  # ...if something nearby is this much louder,
 _DRONE_FRAMES = 301  # or if it stays steady for this long.
 _NEARBY_FRAMES = 401
+_FAINTEST_DB = 45.0  # what lies this far below a nearby sound is its surroundings
 _PEAK_FRAMES = 61
 _CONTEXT_S = 8.0  # more than the reach of all the filters above together
 
@@ -95,6 +96,7 @@ def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
     power = np.einsum("ij,ij->i", deviations, deviations) / frame
     level = _decibels(power)
     threshold = np.maximum(_running(np.maximum, level, _PEAK_FRAMES) - spec.range_db, SILENCE_DB)
+    threshold = np.maximum(threshold, _running(np.maximum, level, _NEARBY_FRAMES) - _FAINTEST_DB)
     threshold = np.maximum(threshold, _background(power) + spec.margin_db)
     active = np.flatnonzero((level > threshold) & (_smoothed(power) > threshold))
     if not len(active):

@@ -67,5 +67,5 @@ def windows(pieces: list[Floats], size: int) -> Floats:
     """Pieces of sound as rows, each centred in zeros and free of DC."""
     rows = np.zeros((len(pieces), size), np.float32)
     for row, piece in zip(rows, pieces, strict=True):
-        np.subtract(piece, piece.mean(), out=row[centred(len(piece), size)])
+        np.subtract(piece, piece.sum() / len(piece), out=row[centred(len(piece), size)])
     return rows

@@ -18,7 +18,12 @@ BLOCK_VALUES = 1 << 20
 MIN_RATE, MAX_RATE = 1_000, 768_000
 # Self-contained formats only: a playlist could make the decoder open other files or addresses.
 FORMATS = "wav,w64,aiff,flac,mp3,mov,ogg,matroska,aac,caf,amr,asf,avi,au,wv,mpegts"
-_OPEN_OPTIONS = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_size": "262144"}
+_OPEN_OPTIONS = {
+    "format_whitelist": FORMATS,
+    "protocol_whitelist": "file",
+    "max_size": "131072",  # bytes in a WAV packet: few packets, so little Python
+    "max_probe_packets": "1",  # or it searches a WAV for hidden codecs, for longer than decoding takes
+}
 _SEEK_MARGIN_S = 0.5
 
 
@@ -139,7 +144,7 @@ class Recording:
                 raise InputError(f"{self._name} changes its sample rate after {self.seconds:.1f} s.")
             if position is None:
                 origin = max(stream.start_time or 0, 0) * (stream.time_base or 0)
-                position = round((frame.time - float(origin)) * rate)
+                position = round(((frame.time or 0) - float(origin)) * rate)
             first = max(round(self.clip.start * rate) - position, 0)
             last = None if self.clip.end is None else round(self.clip.end * rate) - position
             if last is not None and last <= 0:
@@ -154,7 +159,7 @@ class Recording:
         try:
             for packet in container.demux(audio=0):
                 try:
-                    yield from packet.decode()  # type: ignore[misc]
+                    yield from packet.decode()
                 except av.FFmpegError:
                     damaged = True
         except av.FFmpegError:

@@ -43,7 +43,7 @@ def read_photo(path: Path) -> Image.Image:
 def to_pixels(image: Image.Image, width: int, height: int) -> Floats:
     """The image resized, as (3, height, width) values from 0 to 1."""
     resized = image.resize((width, height), Image.Resampling.BICUBIC)
-    return np.asarray(resized, np.float32).transpose(2, 0, 1) / 255
+    return np.asarray(resized, np.float32).transpose(2, 0, 1) / np.float32(255)
 
 
 def to_image(pixels: Floats) -> Image.Image:

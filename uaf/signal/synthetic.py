@@ -118,11 +118,15 @@ def _word(rng: Generator, rate: int, pitch: float, tract: float) -> Curve:
         return np.interp(place, np.linspace(0, 1, len(values)), values)
 
     track = pitch * glide(rng.normal([1.03, 1.02, 0.9], 0.06)) * glide(rng.normal(1, 0.004, 30))
-    formants = [glide(each) * tract for each in np.array(_VOWELS)[rng.integers(len(_VOWELS), size=3)].T]
+    formants: list[Curve] = [
+        glide(each) * tract for each in np.array(_VOWELS)[rng.integers(len(_VOWELS), size=3)].T
+    ]
     partials = np.arange(1, int(min(5000, 0.45 * rate) / track.max()))[:, None]
-    gains = partials ** -rng.uniform(0.6, 1.5)
+    gains: Curve = partials ** -rng.uniform(0.6, 1.5)
     for centre, width in zip(
-        [*formants, 3500 * tract], rng.uniform(1, 2) * np.array([70, 100, 150, 220]), strict=True
+        [*formants, np.full(len(place), 3500 * tract)],
+        rng.uniform(1, 2) * np.array([70, 100, 150, 220]),
+        strict=True,
     ):
         gains = gains / np.hypot(1 - (partials * track / centre) ** 2, partials * track * width / centre**2)
     phases = (partials * 2 * np.pi * np.cumsum(track) / rate).astype(np.float32)

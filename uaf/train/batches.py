@@ -1,16 +1,14 @@
 """Whole batches, each decided by its seed, epoch and number alone, so that a resumed run repeats."""
 
-import copy
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from uaf.nn.losses import Lesson
 from uaf.train.recipe import FitSpec
@@ -23,21 +21,16 @@ class Batch(NamedTuple):
     lessons: dict[str, Lesson]
 
 
-class Batches(Dataset[Batch]):
-    """One epoch of `draws` samples, or more if the recipe asks, from items with the given chances."""
+class Batches:
+    """Epochs of `draws` samples, or more if the recipe asks, from items with the given chances."""
 
     def __init__(self, chances: NDArray[np.float64], draws: int, fit: FitSpec, seed: int) -> None:
         self._chances, self._seed = chances, seed
         self._items = max(draws, fit.least_items, 2)
         self._steps = min(math.ceil(self._items / fit.batch_size), self._items // 2)
-        self._draw(0)
+        self.start_epoch(0)
 
-    def for_epoch(self, epoch: int) -> Self:
-        other = copy.copy(self)
-        other._draw(epoch)
-        return other
-
-    def _draw(self, epoch: int) -> None:
+    def start_epoch(self, epoch: int) -> None:
         rng = np.random.default_rng([self._seed, epoch])
         # Systematic sampling: each item comes as often as its chance says, give or take one.
         marks = (np.arange(self._items) + rng.random()) / self._items * self._chances.sum()

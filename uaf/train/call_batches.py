@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,6 +19,14 @@ from uaf.train.material import Material
 from uaf.train.recipe import Recipe
 
 CLEAN, NOISY, ZEROED = range(3)
+
+
+class Feed(NamedTuple):
+    """One stream's input for a batch."""
+
+    values: Tensor
+    snr_db: Tensor
+    target: Tensor
 
 
 class CallBatches(Batches):
@@ -42,65 +51,63 @@ class CallBatches(Batches):
         super().__init__(chances, len(self.rows), recipe.fit, seed)
 
     def build(self, items: list[int], rng: Generator) -> Batch:
-        rows, names = [self.rows[item] for item in items], list(self.spec.streams)
+        rows = [self.rows[item] for item in items]
         classes = torch.tensor([self.labels.index(self.material.rows[row].label) for row in rows])
         label = functional.one_hot(classes, len(self.labels)).float()
         photos = [self._photo_for(row, rng) for row in rows]
         present = self._presence(rows, photos, rng)
-        states = self._corruption(len(rows), rng)
-        inputs, lessons, target, seconds = {}, {}, label, torch.ones(len(rows))
-
-        def add(name: str, values: Tensor, snr_db: Tensor, truth: Tensor) -> None:
-            zeroed = states[:, names.index(name)] == ZEROED
-            if zeroed.any():
-                values[zeroed] = torch.tensor(self.material.zero_input(name))
-            noise = torch.where(zeroed, 1, 1 / (1 + 10 ** (snr_db / 10)))
-            inputs[name], lessons[name] = (
-                values,
-                Lesson(truth, present[self.spec.streams[name].features.modality], noise),
-            )
-
-        def noisy(name: str) -> list[bool]:
-            return (states[:, names.index(name)] == NOISY).tolist()
-
-        if heard := self.spec.named("audio"):
-            calls = self.material.calls
-            pieces = [calls.pick(row, rng.random()) if calls.pieces(row) else 0 for row in rows]
-            lengths = torch.tensor([len(calls.samples(piece)) / calls.rate for piece in pieces])
-            seconds = lengths * uniform(len(rows), (0.9, 1.1), rng)[:, 0]
-            if learned := [name for name in heard if not is_costly(self.spec.streams[name].features)]:
-                windows, mask, target = self._sounds(pieces, label, rng)
-                snr_db = uniform(len(rows), self.augment.snr_db, rng)
-                some = (states == NOISY).any(dim=1)
-                noise = at_snr(white(mask[some].shape, rng) * mask[some], windows[some], snr_db[some])
-                for name in learned:
-                    hit, values = torch.tensor(noisy(name)), windows.clone()
-                    values[hit] += noise[hit[some]]
-                    add(name, values, snr_db[:, 0].where(hit, torch.inf), target)
-            for name in (name for name in heard if name not in learned):
-                found = map(
-                    self.material.chunk_input, [name] * len(rows), pieces, rng.random(len(rows)), noisy(name)
-                )
-                add(name, *_stacked(list(found)), label)
+        states = dict(zip(self.spec.streams, self._corruption(len(rows), rng).T, strict=True))
+        noisy = {name: state == NOISY for name, state in states.items()}
+        feeds, seconds, target = self._hear(rows, label, noisy, rng)
         for name in self.spec.named("photo"):
-            views = rng.integers(self.augment.photo_views + 1, size=len(rows)).tolist()
-            seen = [
-                (self.material.zero_input(name), np.inf)
-                if photo is None
-                else self.material.photo_input(name, photo, view, spoil)
-                for photo, view, spoil in zip(photos, views, noisy(name), strict=True)
-            ]
-            add(name, *_stacked(seen), label)
+            feeds[name] = Feed(*self._see(name, photos, noisy[name], rng), label)
             target = torch.where(present["photo"][:, None] > 0, label, target)
         for name in self.spec.named("location"):
             degrees = np.array([self.material.rows[row].location or (0, 0) for row in rows], np.float32)
-            add(
-                name,
-                torch.from_numpy(self.material.frontends[name](degrees)),
-                torch.full((len(rows),), torch.inf),
-                label,
-            )
-        return Batch(inputs, seconds, target, lessons)
+            places = torch.from_numpy(self.material.frontends[name](degrees))
+            feeds[name] = Feed(places, torch.full((len(rows),), torch.inf), label)
+        lessons = {}
+        for name, feed in feeds.items():
+            if (zeroed := states[name] == ZEROED).any():
+                feed.values[zeroed] = torch.tensor(self.material.zero_input(name))
+            noise_share = torch.where(zeroed, 1, 1 / (1 + 10 ** (feed.snr_db / 10)))
+            modality = self.spec.streams[name].features.modality
+            lessons[name] = Lesson(feed.target, present[modality], noise_share)
+        return Batch({name: feed.values for name, feed in feeds.items()}, seconds, target, lessons)
+
+    def _hear(
+        self, rows: list[int], label: Tensor, noisy: dict[str, Tensor], rng: Generator
+    ) -> tuple[dict[str, Feed], Tensor, Tensor]:
+        """Each sound stream's feed, the length of each call, and the target after mixup."""
+        heard, feeds, target = self.spec.named("audio"), dict[str, Feed](), label
+        if not heard:
+            return feeds, torch.ones(len(rows)), target
+        calls = self.material.calls
+        pieces = [calls.pick(row, rng.random()) if calls.pieces(row) else 0 for row in rows]
+        lengths = torch.tensor([len(calls.samples(piece)) / calls.rate for piece in pieces])
+        seconds = lengths * uniform(len(rows), (0.9, 1.1), rng)[:, 0]
+        if learned := [name for name in heard if not is_costly(self.spec.streams[name].features)]:
+            windows, mask, target = self._sounds(pieces, label, rng)
+            snr_db = uniform(len(rows), self.augment.snr_db, rng)
+            some = torch.stack([*noisy.values()]).any(dim=0)
+            noise = at_snr(white(mask[some].shape, rng) * mask[some], windows[some], snr_db[some])
+            for name in learned:
+                feeds[name] = Feed(windows.clone(), snr_db[:, 0].where(noisy[name], torch.inf), target)
+                feeds[name].values[noisy[name]] += noise[noisy[name][some]]
+        for name in (name for name in heard if name not in learned):
+            draws = zip(pieces, rng.random(len(rows)), noisy[name].tolist(), strict=True)
+            feeds[name] = Feed(*_stacked([self.material.chunk_input(name, *draw) for draw in draws]), label)
+        return feeds, seconds, target
+
+    def _see(
+        self, name: str, photos: list[int | None], noisy: Tensor, rng: Generator
+    ) -> tuple[Tensor, Tensor]:
+        views = rng.integers(self.augment.photo_views + 1, size=len(photos)).tolist()
+        blank = (self.material.zero_input(name), np.inf)
+        draws = zip(photos, views, noisy.tolist(), strict=True)
+        return _stacked(
+            [blank if row is None else self.material.photo_input(name, row, *rest) for row, *rest in draws]
+        )
 
     def _photo_for(self, row: int, rng: Generator) -> int | None:
         """The row's own photo, or else any of its label."""

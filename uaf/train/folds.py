@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uaf.checkpoint.config import Trust
+from uaf.checkpoint.config import Inputs, Trust
+from uaf.checkpoint.frontends import is_costly
 from uaf.checkpoint.store import Checkpoint
 from uaf.data.rows import Row
 from uaf.data.splits import group_folds, validation_fold
 from uaf.evaluate.calibration import calibrate
 from uaf.evaluate.cases import Case, Outcome, encode, judge
+from uaf.evaluate.robustness import Curves, against_noise
 from uaf.nn.fusion import LateFusion
 from uaf.nn.network import Network
 from uaf.train.workshop import Workshop
@@ -48,6 +50,12 @@ class CrossValidation:
         """A checkpoint with what the folds have shown built in."""
         return _settled(checkpoint, self.trust, self._photo_share)
 
+    def noise_curves(self) -> dict[Inputs, Curves]:
+        """From the first fold. A frozen encoder would take longer over them than the training did."""
+        if any(is_costly(each.features) for each in self.workshop.recipe.network.streams.values()):
+            return {}
+        return against_noise(self.workshop.model(self.folds[0].checkpoint), self.folds[0].cases)
+
     def _judge(self, trust: Trust, photo_share: float | None) -> list[Outcome]:
         return [
             outcome
@@ -73,7 +81,7 @@ def training_negatives(workshop: Workshop) -> list[int]:
 
 
 def _negative_turns(workshop: Workshop, count: int) -> list[int]:
-    """The fold that leaves out each negative: whole kinds take turns, and so do the groups that are in scope."""
+    """The fold that leaves out each negative. Whole kinds take turns, as do the groups that are in scope."""
     in_scope = workshop.recipe.gate.in_scope if workshop.recipe.gate else ()
     units = [(True, row.group) if row.label in in_scope else (False, row.label) for row in workshop.negatives]
     turn = {unit: position % count for position, unit in enumerate(sorted(set(units)))}

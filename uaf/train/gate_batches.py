@@ -33,30 +33,24 @@ class GateBatches(Batches):
             index for index in negatives if material.negatives[index].label not in recipe.in_scope
         ]
         shares = _SHARES if self._others else _SHARES | {"generated": _SHARES["others"]}
+        contexts = [material.rows[row].label for row in self._calls]
+        kinds = [material.negatives[index].label for index in self._others]
         sources = {
-            "calls": (
-                material.calls,
-                self._calls,
-                CALL,
-                [material.rows[row].label for row in self._calls],
-                0.5,
+            "calls": (material.calls, self._calls, CALL, balanced(contexts, 0.5)),
+            "in scope": (material.others, in_scope, CALL, np.ones(len(in_scope))),
+            "others": (material.others, self._others, OTHER, balanced(kinds, 0.8)),
+            "generated": (material.generated, GENERATED_OTHERS, OTHER, np.ones(len(GENERATED_OTHERS))),
+            "backgrounds": (
+                material.generated,
+                GENERATED_BACKGROUNDS,
+                BACKGROUND,
+                np.ones(len(GENERATED_BACKGROUNDS)),
             ),
-            "in scope": (material.others, in_scope, CALL, in_scope, 0),
-            "others": (
-                material.others,
-                self._others,
-                OTHER,
-                [material.negatives[i].label for i in self._others],
-                0.8,
-            ),
-            "generated": (material.generated, GENERATED_OTHERS, OTHER, GENERATED_OTHERS, 0),
-            "backgrounds": (material.generated, GENERATED_BACKGROUNDS, BACKGROUND, GENERATED_BACKGROUNDS, 0),
         }
         self._sounds: list[tuple[Corpus, int, int]] = []
         chances = []
-        for name, (corpus, owners, kind, labels, balance) in sources.items():
+        for name, (corpus, owners, kind, weights) in sources.items():
             self._sounds += [(corpus, owner, kind) for owner in owners]
-            weights = balanced(labels, balance)  # type: ignore[arg-type]
             chances.append(shares[name] * weights / max(weights.sum(), 1e-9))
         super().__init__(np.concatenate(chances), min(len(self._calls), _MOST_DRAWS), recipe.fit, seed)
 

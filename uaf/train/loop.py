@@ -75,11 +75,16 @@ class _Learner(lightning.LightningModule):
         super().__init__()
         self.network, self.batches, self.spec, self.loss, self.seed = network, batches, fit, loss, seed
 
-    def train_dataloader(self) -> DataLoader[Batch]:
-        return DataLoader(self.batches.for_epoch(self.current_epoch), batch_size=None)
+    def train_dataloader(self) -> DataLoader[int]:
+        """Only the batches' numbers: on resuming, Lightning asks for this before it knows the epoch."""
+        return DataLoader(range(len(self.batches)), batch_size=None, generator=torch.Generator())  # type: ignore[arg-type]
+
+    def on_before_batch_transfer(self, batch: int, dataloader_idx: int) -> Batch:
+        return self.batches[batch]
 
     def on_train_epoch_start(self) -> None:
         torch.manual_seed(hash((self.seed, self.current_epoch, self.global_rank)))
+        self.batches.start_epoch(self.current_epoch)
         self.network.train()
 
     def training_step(self, batch: Batch) -> Tensor:
@@ -158,7 +163,6 @@ def fit_network(
             strategy=hardware.strategy,
             precision=hardware.precision,
             max_epochs=fit.epochs,
-            reload_dataloaders_every_n_epochs=1,
             callbacks=callbacks,
             logger=False,
             enable_checkpointing=resume_file is not None,

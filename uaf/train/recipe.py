@@ -23,9 +23,7 @@ _MAX_DEPTH = 8
 
 class FitSpec(Spec):
     epochs: int = Field(default=30, ge=1)
-    least_items: int = Field(
-        0, ge=0
-    )  # a small data set is gone through repeatedly, to fill an epoch this long
+    least_items: int = Field(default=0, ge=0)  # a small data set repeats, to fill an epoch this long
     batch_size: int = Field(default=64, ge=2)
     optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
     learning_rate: float = Field(default=3e-3, gt=0)

@@ -15,7 +15,7 @@ from uaf.data import Columns, Dataset, read_data
 from uaf.data.audit import NO_GROUPS, audit, refuse_problems, require_trainable
 from uaf.data.splits import development_rows
 from uaf.errors import InputError
-from uaf.evaluate.report import card_scores, write_cross_validation
+from uaf.evaluate.report import CROSS_VALIDATION, card_scores, write_cross_validation
 from uaf.predict.model import FileName, Model, load
 from uaf.progress import say
 from uaf.train.folds import CrossValidation, training_negatives
@@ -23,7 +23,7 @@ from uaf.train.loop import Hardware
 from uaf.train.recipe import Recipe, read_recipe
 from uaf.train.workshop import Workshop, usable_rows
 
-WORK, CROSS_VALIDATION = ".training", "cross-validation"
+WORK = ".training"
 _SEEN_BEFORE = "The model that was fine-tuned had trained on some of these data, so the scores will flatter."
 
 
@@ -121,7 +121,11 @@ class Run:
         checkpoint.config = checkpoint.config.model_copy(update={"about": about, "scores": scores})
         if validation.outcomes:
             write_cross_validation(
-                validation.outcomes, checkpoint.config, self.out / CROSS_VALIDATION, self._caveats()
+                validation.outcomes,
+                validation.noise_curves(),
+                checkpoint.config,
+                self.out / CROSS_VALIDATION,
+                self._caveats(),
             )
         if self.setup.keep_folds:
             self._keep(validation)

@@ -1,7 +1,9 @@
 """Fit one recipe to any subset of a data set. Finished fits are kept, which is how a run resumes."""
 
+import hashlib
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median_low
 
@@ -30,6 +32,7 @@ from uaf.train.recipe import AugmentSpec, Recipe
 from uaf.train.statistics import describe_training_data, standardise
 
 _LOWEST_RATE = 8_000
+_GATE_LOSS = LossSpec(smoothing=0.01)
 
 
 class Workshop:
@@ -72,56 +75,49 @@ class Workshop:
         )
         if self.base:
             _inherit(checkpoint, self.base)
-        inherited = self.base and float(
-            sum(each.sum() for each in plain_tensors(self.base.modules()).values())
-        )
-        data = [(row.fingerprints, row.label, row.location) for row in trained]
-        others = [(row.fingerprints, row.label, row.split) for row in self.negatives]
-        identity = (recipe.sound, data, seed, inherited, self.hardware)
+        self._fit_classifier(checkpoint.network, recipe, rows, seed, title, watcher)
+        if checkpoint.gate and gate and negatives is not None:
+            batches = GateBatches(self.material, gate, rows, negatives, seed)
+            key = cache_key(self._identity(rows, seed), gate, self._negatives_identity(), negatives)
+            fit = partial(fit_network, checkpoint.gate, batches, gate.fit, _GATE_LOSS, seed, self.hardware)
+            self._once(checkpoint.gate, key, f"{title}, gate", fit)
+        return checkpoint
 
-        def fit_classifier(network: Network, resume_file: Path | None) -> None:
-            plain = CallBatches(
-                self.material, recipe.model_copy(update={"augment": AugmentSpec()}), self.labels, rows, seed
+    def _fit_classifier(
+        self,
+        network: Network,
+        recipe: Recipe,
+        rows: Sequence[int],
+        seed: int,
+        title: str,
+        watcher: Watcher | None,
+    ) -> None:
+        def fit(title: str, resume_file: Path | None) -> None:
+            unaugmented = recipe.model_copy(update={"augment": AugmentSpec()})
+            plain, batches = (
+                CallBatches(self.material, each, self.labels, rows, seed) for each in (unaugmented, recipe)
             )
             if not self.base:
                 standardise(network, plain)
-            batches = CallBatches(self.material, recipe, self.labels, rows, seed)
             fit_network(
                 network, batches, recipe.fit, recipe.loss, seed, self.hardware, title, resume_file, watcher
             )
             describe_training_data(network, plain)
 
-        def fit_gate(network: Network, resume_file: Path | None) -> None:
-            assert gate is not None and negatives is not None
-            batches = GateBatches(self.material, gate, rows, negatives, seed)
-            fit_network(
-                network,
-                batches,
-                gate.fit,
-                LossSpec(smoothing=0.01),
-                seed,
-                self.hardware,
-                f"{title}, gate",
-                resume_file,
-            )
-
         if watcher:
-            fit_classifier(checkpoint.network, None)
-        else:
-            settings = (
-                recipe.network,
-                recipe.loss,
-                recipe.fit,
-                recipe.augment,
-                self.labels,
-                recipe.augment.background and others,
-            )
-            self._once(checkpoint.network, cache_key(identity, settings), title, fit_classifier)
-        if checkpoint.gate:
-            self._once(
-                checkpoint.gate, cache_key(identity, gate, others, negatives), f"{title}, gate", fit_gate
-            )
-        return checkpoint
+            return fit(title, None)
+        backgrounds = recipe.augment.background and self._negatives_identity()
+        settings = (recipe.network, recipe.loss, recipe.fit, recipe.augment, self.labels, backgrounds)
+        self._once(network, cache_key(self._identity(rows, seed), settings), title, fit)
+
+    def _identity(self, rows: Sequence[int], seed: int) -> tuple[object, ...]:
+        """With its own settings, all that decides a fit."""
+        data = [(self.rows[row].fingerprints, self.rows[row].label, self.rows[row].location) for row in rows]
+        inherited = self.base and hashlib.sha256(save(plain_tensors(self.base.modules()))).hexdigest()
+        return self.recipe.sound, data, seed, inherited, self.hardware
+
+    def _negatives_identity(self) -> list[object]:
+        return [(row.fingerprints, row.label, row.split) for row in self.negatives]
 
     def config(self, recipe: Recipe, gated: bool) -> Config:
         """The model's config. It names a user's BirdNET file by its hash alone."""
@@ -141,7 +137,7 @@ class Workshop:
     def model(self, checkpoint: Checkpoint, name: str = "held-out") -> Model:
         return Model(checkpoint, name, self.hardware.device, self.cache)
 
-    def _once(self, network: Network, key: str, title: str, fit: Callable[[Network, Path], None]) -> None:
+    def _once(self, network: Network, key: str, title: str, fit: Callable[[str, Path], None]) -> None:
         finished = self.cache / f"weights-{key}.safetensors"
         resume_file = finished.with_suffix(".ckpt")
         # Under a launcher every process must take the same path, whichever of them saved first.
@@ -150,7 +146,7 @@ class Workshop:
             say(f"{title}: kept from an earlier run")
             return
         started, resumed = time.monotonic(), resume_file.exists()
-        fit(network, resume_file)
+        fit(title, resume_file)
         if self.hardware.leads:
             write_whole(finished, save(plain_tensors(network)))
         if not self.hardware.launched:

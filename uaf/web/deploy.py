@@ -168,7 +168,7 @@ class Deployment:
             models=list(self.models),
         )
         files = {
-            "README.md": f"---\n{card.to_yaml()}\n---\n\nMade with `uaf deploy`. The models are listed in `app.py`.\n",
+            "README.md": f"---\n{card.to_yaml()}\n---\n\nMade with `uaf deploy`.\n",
             "requirements.txt": "\n".join(needs) + "\n",
             "app.py": _APP.format(models=pinned, visitor_models=None if self.visitor_models else False),
         }

@@ -106,7 +106,8 @@ def alone(config: Config, result: Result) -> list[dict[str, str]]:
     for name, each in result.inputs.items():
         text = {"no_call": "no call heard", "out_of_scope": "nothing that it knows"}.get(each.status, "")
         if each.label and each.confidence:
-            text = f"{'perhaps ' * (each.status == 'unsure')}{config.display(each.label)} ({percent(each.confidence)})"
+            hedge = "perhaps " * (each.status == "unsure")
+            text = f"{hedge}{config.display(each.label)} ({percent(each.confidence)})"
         who = "The sound says" if name == "audio" else "The photo says"
         said.append({"who": who, "text": text, "scientific": config.wording(each.label or "").scientific})
     return said
@@ -141,7 +142,8 @@ def what_happened(
 def _change(before: str, after: str) -> str:
     if before == after:
         return f"stayed at {after}"
-    return f"{'fell' if float(after.rstrip('%')) < float(before.rstrip('%')) else 'rose'} from {before} to {after}"
+    fell = float(after.rstrip("%")) < float(before.rstrip("%"))
+    return f"{'fell' if fell else 'rose'} from {before} to {after}"
 
 
 def _card(kicker: str, headline: str, detail: str) -> dict[str, Any]:
