@@ -13,7 +13,8 @@ from torch import tensor
 from uaf.nn.fusion import Belief, Fused, UncertaintyFusion, fuse_gaussians
 from uaf.nn.losses import Lesson, LossSpec, objective, symmetric_kl, variance_regulariser
 from uaf.nn.network import Network
-from uaf.signal.features import cosine_basis, delta, mel_bank
+from uaf.signal.feature_specs import MelSpec
+from uaf.signal.features import Mel, cosine_basis, delta, mel_bank
 from uaf.train.loop import rate_factor
 from uaf.train.recipe import FitSpec, read_recipe
 from uaf.train.statistics import select_features
@@ -115,6 +116,10 @@ def test_weights_sum_to_one_over_the_streams_present(seed, present):
 def test_features_match_librosa():
     expected = librosa.filters.mel(sr=16_000, n_fft=512, n_mels=40, fmin=100, htk=True, norm=None)
     np.testing.assert_allclose(mel_bank(16_000, 512, 40, 100).T, expected, atol=1e-4)
+    power = torch.rand(2, 5, 257)
+    np.testing.assert_allclose(
+        Mel(MelSpec(bands=40, low_hz=100), 16_000).mel(power), power.numpy() @ expected.T, atol=1e-3
+    )
     maps = np.random.default_rng(0).standard_normal((1, 40, 30)).astype(np.float32)
     np.testing.assert_allclose(
         delta(tensor(maps)), librosa.feature.delta(maps, width=5, mode="nearest"), atol=1e-5

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 
 import uaf
 from tests.helpers import DATA, ROOT, bleat, needs_data, write_photo, write_wav
@@ -136,8 +137,6 @@ def test_a_long_recording_gives_the_chunks_of_its_pieces(pig_model, pig_sound, t
 
 
 def test_folding_batch_norm_changes_nothing(pig_model):
-    import torch
-
     network, windows, seconds = (
         read_checkpoint(locate("pig-context")).network.eval(),
         torch.randn(4, 6400),

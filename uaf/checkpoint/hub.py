@@ -1,5 +1,6 @@
 """The Hugging Face Hub, with each of its failures as one sentence."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from huggingface_hub.utils import httpx
 
 from uaf.checkpoint.card import write_card
 from uaf.checkpoint.config import Config
-from uaf.checkpoint.locate import CONFIG, WEIGHTS, Source
+from uaf.checkpoint.locate import CONFIG, HUB_ID, WEIGHTS, Source
 from uaf.errors import ModelError
 
 
@@ -45,6 +46,12 @@ def fetch(repo: str, revision: str | None, patterns: list[str]) -> Path:
 
 def upload(source: Source, config: Config, repo: str, private: bool) -> str:
     """Upload a checkpoint with a fresh card and nothing else. Returns the id pinned to the new commit."""
+    for stream in config.network.streams.values():
+        encoder = getattr(stream.features, "model", None)
+        if encoder and (os.path.isdir(encoder) or not HUB_ID.fullmatch(encoder)):
+            raise ModelError(
+                f"{source.name} names a local folder as its encoder, which others could not load."
+            )
     with hub_errors(repo), tempfile.TemporaryDirectory() as staging:
         api = hub.HfApi(token=True)
         with suppress(errors.HfHubHTTPError):  # most often, that it does not exist yet

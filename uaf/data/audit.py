@@ -88,7 +88,7 @@ def summary(data: Dataset) -> str:
     width = max(map(len, by_label), default=0)
     lines = [f"{data.name}: {len(data.rows)} rows, {len(by_label)} labels"]
     for label, rows in sorted(by_label.items()):
-        groups = f" in {len({row.group for row in rows})} groups" if data.grouped else ""
+        groups = f" in {len({row.group for row in rows})} group(s)" if data.grouped else ""
         lines.append(f"  {label:<{width}} {len(rows):>6}{groups}")
     if data.grouped:
         largest = ", ".join(f"{group} ({count})" for group, count in sizes.most_common(_SHOWN))

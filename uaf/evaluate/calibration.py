@@ -17,15 +17,11 @@ _LEAST_SUPPORT = 8
 
 
 class CalibrationSpec(Spec):
-    folds: int = Field(
-        default=3, ge=0, le=20
-    )  # 1 is a single validation split, and 0 leaves the model uncalibrated
-    ok_accuracy: float = Field(default=0.9, gt=0, lt=1)  # how often `ok` answers must be right
-    keep: float = Field(default=0.955, gt=0, le=1)  # the share of real calls that the gate must let through
-    keep_familiar: float = Field(
-        default=0.995, gt=0, le=1
-    )  # and that the distance from the training data must
-    strictest_scope: float = 2.0  # log-odds: a gate that finds its task easy still allows for new rooms
+    folds: int = Field(default=3, ge=0, le=20)  # 1 is a single validation split; 0 is no calibration
+    ok_accuracy: float = Field(default=0.88, gt=0, lt=1)  # how often `ok` answers must be right
+    keep: float = Field(default=0.96, gt=0, le=1)  # the share of real calls that the gate must pass
+    keep_familiar: float = Field(default=0.995, gt=0, le=1)  # likewise, the distance from the training data
+    strictest_scope: float = 1.0  # log-odds: a gate that finds its task easy still allows for new rooms
 
 
 def calibrate(

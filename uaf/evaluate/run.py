@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def evaluate(
     if record and any(source.commit for source in sources):
         raise InputError("--record takes models in folders, not on the Hub.")
     loaded = [open_source(source) for source in sources]
-    dataset = audit(read_data(data, columns))
+    dataset = audit(_read_like(data, columns or Columns(), loaded[0]))
     refuse_problems(dataset, skip_bad)
     _spell_as(dataset, loaded[0].labels)
     rows, warnings = _unseen_rows(dataset, loaded)
@@ -71,6 +72,14 @@ def evaluate(
     figures = {"data": dataset.name, "warnings": list(dict.fromkeys(warnings)), "results": results}
     write_report(figures, Path(out))
     return figures
+
+
+def _read_like(data: FileName, columns: Columns, model: Model) -> Dataset:
+    """By the columns that the model was trained on, where these data have them and no others are named."""
+    named = {role: name for role, name in vars(columns).items() if name}
+    with suppress(InputError):
+        return read_data(data, Columns(**{**model.config.about.columns, **named}))
+    return read_data(data, columns)
 
 
 def _cross_validated(data: Dataset, sources: Sequence[Source], out: Path) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from uaf.signal.feature_specs import PhotoSpec
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_pixels
 
-_BATCH_SAMPLES = {"cpu": 1 << 19, "cuda": 1 << 22}  # on a CPU, what stays in the cache
+_BATCH_SAMPLES = {"cpu": 450_000, "cuda": 1 << 22}  # on a CPU, what stays in the cache
 _SILENT = 1e-7
 _WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
 
@@ -32,7 +32,7 @@ class Senses:
     def __init__(self, checkpoint: Checkpoint, device: str, cache: Path | None) -> None:
         self.network, self.gate, self.device = checkpoint.network, checkpoint.gate, device
         self.sound, self.spec = checkpoint.config.sound, checkpoint.config.network
-        self.batch = max(_BATCH_SAMPLES.get(device[:4], 1 << 19) // self.sound.chunk_samples, 1)
+        self.batch = max(_BATCH_SAMPLES.get(device[:4], _BATCH_SAMPLES["cpu"]) // self.sound.chunk_samples, 1)
         self._frontends = {
             name: Frontend(stream.features, self.sound.sample_rate, device, cache)
             for name, stream in self.spec.streams.items()

@@ -90,9 +90,10 @@ def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
     if len(samples) < 2:
         return []
     heard = np.diff(samples, prepend=samples[0]) if spec.emphasis else samples
-    frames = np.pad(heard, (0, -len(heard) % frame), mode="edge").reshape(-1, frame)
-    centres = frames.mean(axis=1, keepdims=True)
-    deviations = frames - centres
+    if spare := -len(heard) % frame:
+        heard = np.concatenate([heard, np.full(spare, heard[-1])])
+    frames = heard.reshape(-1, frame)
+    deviations = frames - np.einsum("ij->i", frames)[:, None] / frame
     power = np.einsum("ij,ij->i", deviations, deviations) / frame
     level = _decibels(power)
     threshold = np.maximum(_running(np.maximum, level, _PEAK_FRAMES) - spec.range_db, SILENCE_DB)
@@ -103,7 +104,7 @@ def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
         return []
     breaks = np.flatnonzero(np.diff(active) > spec.gap_s / FRAME_S + 1)
     spans = []
-    for first, last in zip(active[np.r_[0, breaks + 1]], active[np.r_[breaks, -1]], strict=True):
+    for first, last in zip([active[0], *active[breaks + 1]], [*active[breaks], active[-1]], strict=True):
         # Edges to the sample, so that the frame grid leaves no mark on the chunks.
         rises = np.abs(frames[first] - frames[first, 0]) > 10 ** (threshold[first] / 20)
         falls = np.abs(frames[last] - frames[last, -1]) > 10 ** (threshold[last] / 20)

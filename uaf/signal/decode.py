@@ -14,7 +14,7 @@ from uaf.errors import InputError
 from uaf.signal import Floats
 from uaf.signal.headers import declared_size, was_never_finalised
 
-BLOCK_VALUES = 1 << 20
+BLOCK_VALUES = 1 << 18
 MIN_RATE, MAX_RATE = 1_000, 768_000
 # Self-contained formats only: a playlist could make the decoder open other files or addresses.
 FORMATS = "wav,w64,aiff,flac,mp3,mov,ogg,matroska,aac,caf,amr,asf,avi,au,wv,mpegts"
@@ -169,7 +169,7 @@ class Recording:
 
     def _mono(self, frames: list[Floats]) -> Floats:
         block = np.concatenate(frames)
-        if not np.abs(block).max() < 1e12:
+        if not -1e12 < block.min() <= block.max() < 1e12:
             raise InputError(f"{self._name} contains NaN or infinite samples.")
         self.seconds += len(block) / self.source_rate
         self._refuse_past_limit(self.seconds)

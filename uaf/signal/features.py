@@ -12,6 +12,7 @@ from uaf.signal.feature_specs import MelSpec
 
 PAPER_SIDE = 128
 _TINY = 1e-10
+_BANK_BLOCKS = 4
 
 
 def mel_centres(low_hz: float, high_hz: float, count: int) -> Floats:
@@ -62,6 +63,16 @@ class Mel(nn.Module):
         self.register_buffer("window", torch.hann_window(self.size), persistent=False)
         bank = mel_bank(rate, self.size, spec.bands, spec.low_hz)
         self.register_buffer("bank", torch.tensor(bank), persistent=False)
+        # Each filter covers a few bins, so a few blocks of the bank hold all of it.
+        self._blocks = []
+        for bands in np.array_split(np.arange(spec.bands), _BANK_BLOCKS):
+            bins = np.flatnonzero(bank[:, bands].any(axis=1))
+            self._blocks.append(
+                (slice(bins.min(initial=len(bank)), bins.max(initial=0) + 1), slice(bands[0], bands[-1] + 1))
+            )
+
+    def mel(self, power: Tensor) -> Tensor:
+        return torch.cat([power[..., bins] @ self.bank[bins, bands] for bins, bands in self._blocks], dim=-1)
 
     def power(self, windows: Tensor) -> Tensor:
         """(batch, frames, bins) of windows that are already padded."""
@@ -70,7 +81,7 @@ class Mel(nn.Module):
 
     def relative_db(self, power: Tensor) -> Tensor:
         """(batch, bands, frames) in decibels below the peak."""
-        mel = power @ self.bank
+        mel = self.mel(power)
         mel = mel / mel.amax(dim=(1, 2), keepdim=True).clamp_min(1e-30)
         return mel.clamp_min(10 ** (-self.spec.range_db / 10)).log().mT * (10 / math.log(10))
 
@@ -86,7 +97,7 @@ class PaperMel(Mel):
 
     def forward(self, windows: Tensor) -> Tensor:
         padded = functional.pad(peak_normalise(windows), (self.size // 2,) * 2, mode="reflect")
-        decibels = 10 * (self.power(padded) @ self.bank).clamp_min(_TINY).log10().mT
+        decibels = 10 * self.mel(self.power(padded)).clamp_min(_TINY).log10().mT
         slope = delta(decibels)
         stack = torch.stack([decibels, slope, delta(slope)], dim=1)
         stack = functional.interpolate(stack, (PAPER_SIDE, PAPER_SIDE), mode="bilinear")

@@ -9,7 +9,8 @@ SOUND_SUFFIXES = frozenset(
     ".wav .wave .bwf .rf64 .w64 .flac .aif .aiff .aifc .mp3 .m4a .aac .ogg .oga .opus .webm .weba .mka .mkv "
     ".mp4 .m4v .mov .3gp .avi .caf .amr .wma .au .wv .mts".split()
 )
-_SOUND_MAGIC = (b"RIFF", b"RF64", b"riff", b"FORM", b"fLaC", b"OggS", b"ID3", b"\x1aE\xdf\xa3", b"\xff\xfb")
+_SOUND_MAGIC = (b"RIFF", b"RF64", b"riff", b"FORM", b"fLaC", b"OggS", b"ID3", b"\x1aE\xdf\xa3")
+_FRAME_MAGIC = (b"\xff\xfb", b"\xff\xf3", b"\xff\xe3", b"\xff\xf1")  # bare MP3 and AAC frames
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
 
 
@@ -25,7 +26,7 @@ def is_sound(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         head = file.read(8)
-    return head.startswith(_SOUND_MAGIC) or head[4:] == b"ftyp"
+    return head.startswith(_SOUND_MAGIC + _FRAME_MAGIC) or head[4:] == b"ftyp"
 
 
 def visible_files(folder: Path) -> Iterator[Path]:

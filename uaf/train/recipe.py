@@ -29,9 +29,7 @@ class FitSpec(Spec):
     learning_rate: float = Field(default=3e-3, gt=0)
     backbone_rate: float = Field(default=1e-4, gt=0)  # for a pretrained encoder that is fine-tuned
     weight_decay: float = Field(default=0, ge=0)
-    warmup_epochs: float | None = Field(
-        default=None, ge=0
-    )  # then a cosine decay; without it, a constant rate
+    warmup_epochs: float | None = Field(default=None, ge=0)  # then a cosine; if unset, a constant rate
     balance: Share = 0  # 0 draws labels as they occur, and 1 draws them all equally often
 
 

@@ -70,7 +70,7 @@ class Run:
         _check_destination(out, setup.overwrite)
         chosen = read_recipe(recipe or "default")
         base = read_checkpoint(locate(setup.fine_tune)) if setup.fine_tune else None
-        columns = replace(setup.columns, label=setup.columns.label or chosen.label_column)
+        self._columns = columns = replace(setup.columns, label=setup.columns.label or chosen.label_column)
         self.data = audit(data if isinstance(data, Dataset) else read_data(data, columns))
         if recipe is None and any(row.photo for row in self.data.rows):
             recipe = "birds" if any(row.audio for row in self.data.rows) else "photos"
@@ -152,6 +152,7 @@ class Run:
             | {
                 "title": about.title or self.out.resolve().name,
                 "command": command,
+                "columns": {role: name for role, name in vars(self._columns).items() if name},
                 "wording": {label: each for label, each in wording.items() if each != Wording()},
                 "credits": tuple(dict.fromkeys([*about.credits, *inherited])),
                 "limits": (*about.limits, *self._caveats()),
