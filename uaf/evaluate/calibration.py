@@ -47,11 +47,17 @@ def calibrate(
 
 
 def fit_temperature(probabilities: Array, truth: Array) -> float:
-    """By likelihood, with a mild pull towards 1 so that a few easy cases cannot make a model certain."""
+    """So that the top probability is the chance of being right, which is what users read it as.
+
+    A mild pull towards 1 keeps a few easy cases from making a model certain.
+    """
+    right = probabilities.argmax(axis=1) == truth
 
     def loss(log_temperature: float) -> float:
-        chosen = temper(probabilities, np.exp(log_temperature))[np.arange(len(truth)), truth]
-        return float(-np.log(chosen + 1e-3).sum() + 2 * log_temperature**2)
+        confidence = temper(probabilities, np.exp(log_temperature)).max(axis=1)
+        return float(
+            -np.log(np.where(right, confidence, 1 - confidence) + 1e-9).sum() + 2 * log_temperature**2
+        )
 
     return float(np.exp(minimize_scalar(loss, bounds=(-2, 2.5), method="bounded").x))
 
