@@ -5,9 +5,10 @@ import sys
 from dataclasses import replace
 
 import uaf
-from benchmarks.common import Results, birdnet_file, fit, rows_of, scores, split
+from benchmarks.common import CACHE, Results, birdnet_file, fit, rows_of, scores, split
+from uaf.checkpoint.locate import locate
 from uaf.evaluate.cases import by_inputs, encode, judge
-from uaf.predict.model import Model
+from uaf.predict.model import Model, open_source
 from uaf.train.recipe import read_recipe, recipe_names
 
 SYSTEMS = [
@@ -51,7 +52,7 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or [name for name in SYSTEMS if name not in results]:
         try:
             model = (
-                uaf.load(name)
+                open_source(locate(name), cache=CACHE)
                 if name == "garden-birds"
                 else fit(read_recipe(name), split(rows_of("birds"))[0])[0]
             )

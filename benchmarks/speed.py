@@ -30,30 +30,34 @@ LENGTHS = {"0.3 s": (0.3, 9), "30 s": (30, 7), "1 hour": (3600, 1)}  # seconds, 
 results = Results("speed")
 
 
-def peers() -> None:
-    """The paper's two ResNet-18s get ready-made features, folded batch norm and their best batch size."""
-    recipe, model, file = read_recipe("paper"), uaf.load("pig-context"), dense("pigs", 240)
-    network = Network(recipe.network, recipe.sound, 17).folded()
+def paper_forward(tuned: bool, chunks: int) -> float:
+    """The paper's two ResNet-18s on ready-made features, at their best batch size.
+
+    `tuned` gives them our own tricks too: folded batch norm and channels-last kernels.
+    """
+    recipe = read_recipe("paper")
+    network = Network(recipe.network, recipe.sound, 17).eval()
+    layout = torch.channels_last if tuned else torch.contiguous_format
+    network = (network.folded() if tuned else network).to(memory_format=layout)
 
     @torch.inference_mode()
-    def forward(batch: int, chunks: int) -> None:
+    def forward(batch: int, count: int) -> None:
         for stream in map(network.stream, network.names):
-            maps = stream.maps(torch.randn(1, 6400)).repeat(batch, 1, 1, 1)
-            for _ in range(chunks // batch):
+            maps = stream.maps(torch.randn(1, 6400)).repeat(batch, 1, 1, 1).contiguous(memory_format=layout)
+            for _ in range(count // batch):
                 stream.encoder(maps)
 
-    batch = min((4, 8, 16, 48), key=lambda size: timed(partial(forward, size, 48), 1))
-    paper, ours = (
-        timed(partial(forward, batch, 5 * 240), 1, warm=False),
-        timed(lambda: model.predict(file).to_dict(), 7),
-    )
-    chunks = len(model.predict(file).chunks or [])
-    results["pig-context, 4 minutes"] = {
-        "paper": paper,
-        "uaf": ours,
-        "chunks": chunks,
-        "times": round(paper / ours, 1),
-    }
+    best = min((2, 4, 8, 16), key=lambda size: timed(partial(forward, size, 32), 1))
+    return timed(partial(forward, best, chunks), 1, warm=False)
+
+
+def peers() -> None:
+    model, file = uaf.load("pig-context"), dense("pigs", 240)
+    found = {"uaf": timed(partial(_record, model, file), 9), "chunks": len(model.predict(file).chunks or [])}
+    for name, tuned in (("paper", False), ("paper, tuned", True)):
+        found[name] = paper_forward(tuned, 5 * 240)
+        found[f"times {name}"] = round(found[name] / found["uaf"], 1)
+    results["pig-context, 4 minutes"] = found
 
     from ai_edge_litert.interpreter import Interpreter
 

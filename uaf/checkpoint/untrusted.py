@@ -16,6 +16,7 @@ from uaf.checkpoint.store import Checkpoint, read_checkpoint
 from uaf.errors import ModelError
 from uaf.nn.spec import NetworkSpec
 from uaf.signal.feature_specs import BirdnetSpec, HandcraftedSpec, PhotoSpec, PretrainedAudioSpec, VectorSpec
+from uaf.signal.features import Mel
 
 MAX_BYTES = {CONFIG: 1_000_000, WEIGHTS: 80_000_000}
 MAX_LABELS = 1_000
@@ -90,7 +91,8 @@ def _cost(config: Config) -> tuple[int, int, int]:
         nonlocal widest
         if isinstance(output, Tensor):
             attention = 4 * output.shape[1] ** 2 if isinstance(module, nn.TransformerEncoder) else 0
-            widest = max(widest, output.numel(), attention)
+            frames = config.sound.chunk_samples // module.hop * module.size if isinstance(module, Mel) else 0
+            widest = max(widest, output.numel(), attention, frames)
 
     with torch.device("meta"), torch.no_grad():
         checkpoint = Checkpoint.untrained(config)

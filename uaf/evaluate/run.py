@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,13 +43,22 @@ def evaluate(
     sources = [locate(each) for each in given]
     if record and any(source.commit for source in sources):
         raise InputError("--record takes models in folders, not on the Hub.")
-    loaded = [open_source(source) for source in sources]
-    dataset = audit(_read_like(data, columns or Columns(), loaded[0]))
-    refuse_problems(dataset, skip_bad)
+    with tempfile.TemporaryDirectory() as cache:  # each noise level meets the clean embeddings again
+        loaded = [open_source(source, cache=Path(cache)) for source in sources]
+        dataset = audit(_read_like(data, columns or Columns(), loaded[0]))
+        refuse_problems(dataset, skip_bad)
+        figures = _figures(dataset, sources, loaded, record)
+    write_report(figures, Path(out))
+    return figures
+
+
+def _figures(
+    dataset: Dataset, sources: Sequence[Source], loaded: Sequence[Model], record: bool
+) -> dict[str, Any]:
     _spell_as(dataset, loaded[0].labels)
     rows, warnings = _unseen_rows(dataset, loaded)
     if not rows:
-        return _cross_validated(dataset, sources, Path(out))
+        return _cross_validated(dataset, sources)
     scored = set(rows)
     reference = [row for row in dataset.rows if row not in scored]
     if not reference:
@@ -69,9 +79,7 @@ def evaluate(
         if record:
             split = "test split" if any(row.split for row in rows) else f"held out from {dataset.name}"
             _record(source, model, card_scores(outcomes, model.labels, split))
-    figures = {"data": dataset.name, "warnings": list(dict.fromkeys(warnings)), "results": results}
-    write_report(figures, Path(out))
-    return figures
+    return {"data": dataset.name, "warnings": list(dict.fromkeys(warnings)), "results": results}
 
 
 def _read_like(data: FileName, columns: Columns, model: Model) -> Dataset:
@@ -82,7 +90,7 @@ def _read_like(data: FileName, columns: Columns, model: Model) -> Dataset:
     return read_data(data, columns)
 
 
-def _cross_validated(data: Dataset, sources: Sequence[Source], out: Path) -> dict[str, Any]:
+def _cross_validated(data: Dataset, sources: Sequence[Source]) -> dict[str, Any]:
     """With few groups nothing was held back, and the fair figures are those that training left."""
     cause = f"Every recording to score in {data.name} was trained on"
     try:
@@ -92,9 +100,7 @@ def _cross_validated(data: Dataset, sources: Sequence[Source], out: Path) -> dic
     warnings = [f"{cause}, so this is the cross-validation from training, not a new score."]
     warnings += dict.fromkeys(warning for each in stored for warning in each["warnings"])
     results = [entry for each in stored for entry in each["results"]]
-    figures = {"data": "cross-validation", "warnings": warnings, "results": results}
-    write_report(figures, out)
-    return figures
+    return {"data": "cross-validation", "warnings": warnings, "results": results}
 
 
 def _spell_as(data: Dataset, labels: Sequence[str]) -> None:

@@ -33,9 +33,9 @@ def load(model: FileName, device: str | None = None) -> "Model":
     return open_source(locate(model), device)
 
 
-def open_source(source: Source, device: str | None = None) -> "Model":
+def open_source(source: Source, device: str | None = None, cache: Path | None = None) -> "Model":
     checkpoint = read_checkpoint(source)
-    return Model(checkpoint, f"{source.name}@{revision(source, checkpoint.config)}", device)
+    return Model(checkpoint, f"{source.name}@{revision(source, checkpoint.config)}", device, cache)
 
 
 class Model:
