@@ -77,7 +77,7 @@ if __name__ == "__main__":
     findings, count, script = {}, 0, Path(sys.argv[1]).read_text()
     FOLDER.mkdir(parents=True, exist_ok=True)
     with browsing() as (browser, url):
-        for width, theme in ((1200, "light"), (360, "dark"), (360, "light")):
+        for width, theme in ((1200, "light"), (360, "dark")):
             page = browser.new_page(viewport={"width": width, "height": 800})
             page.add_init_script(script)
             for state in states(page, f"{url}/?theme={theme}"):

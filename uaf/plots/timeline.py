@@ -108,17 +108,16 @@ class Timeline:
         traces += [_steps(np.array([[0, self.seconds]]), np.array([0.04]), "y2", GREY)] * (not self.binned)
         if votes is None or self.clean is None:
             return [*traces, _steps(np.array([[0, self.seconds]]), np.array([0]), "y3", GREY)]
+        weighed = votes.voted | ~votes.voted.any()  # where nothing voted, the weights still show
         if self.binned:
             edges = np.arange(0, self.seconds, self.bin_s)[:, None] + [0, self.bin_s]
             traces += self._counts(votes, edges)
-            (edges, now), (_, before) = (self._mean_weights(each, edges) for each in (votes, self.clean))
+            (edges, now), (_, before) = (
+                self._mean_weights(each, weighed, edges) for each in (votes, self.clean)
+            )
         else:
             traces += self._votes(votes)
-            edges, now, before = (
-                self.edges[votes.voted],
-                votes.weights[votes.voted],
-                self.clean.weights[votes.voted],
-            )
+            edges, now, before = self.edges[weighed], votes.weights[weighed], self.clean.weights[weighed]
         colours = stream_colours(votes.streams)
         for name, tops in reversed(list(zip(votes.streams, now.cumsum(axis=1).T, strict=True))):
             traces.append(_steps(edges, tops, "y3", colours[name]) | {"name": name})
@@ -184,9 +183,9 @@ class Timeline:
             if own.any()
         ]
 
-    def _mean_weights(self, votes: Votes, edges: Array) -> tuple[Array, Array]:
+    def _mean_weights(self, votes: Votes, weighed: Array, edges: Array) -> tuple[Array, Array]:
         totals = np.zeros((len(edges), len(votes.streams)))
-        np.add.at(totals, (votes.spans[votes.voted, 0] // self.bin_s).astype(int), votes.weights[votes.voted])
+        np.add.at(totals, (votes.spans[weighed, 0] // self.bin_s).astype(int), votes.weights[weighed])
         used = totals.any(axis=1)
         return edges[used], totals[used] / totals[used].sum(axis=1, keepdims=True)
 

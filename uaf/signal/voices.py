@@ -29,7 +29,7 @@ def _grunt(rng: Generator) -> Curve:
     pulses = np.exp(-cycles % 1 * 14) * _wobble(rng, seconds, 0.25, 70)
     source = pulses * (1 + 0.9 * rng.standard_normal(len(pulses)))
     formants = [
-        (rng.uniform(270, 340), 120, 1),
+        (rng.uniform(310, 380), 120, 1),
         (rng.uniform(650, 800), 220, 0.4),
         (1500, 300, 0.22),
         (2500, 450, 0.1),
@@ -39,10 +39,10 @@ def _grunt(rng: Generator) -> Curve:
 
 def _squeal(rng: Generator) -> Curve:
     """A high, rough voice that breaks into noise."""
-    seconds, pitch = rng.uniform(0.6, 0.85), rng.uniform(850, 1050)
+    seconds, pitch = rng.uniform(0.35, 0.5), rng.uniform(1260, 1540)
     track = _glide(seconds, [0.55 * pitch, pitch, 1.15 * pitch, 1.1 * pitch, pitch, 0.6 * pitch])
-    voice = harmonics(track * _wobble(rng, seconds, 0.05, 420), RATE, 1 / np.arange(1, 10) ** 0.5)
-    source = voice * _wobble(rng, seconds, 0.35, 260) + 1.6 * rng.standard_normal(len(voice))
+    voice = harmonics(track * _wobble(rng, seconds, 0.04, 420), RATE, 1 / np.arange(1, 10) ** 0.5)
+    source = voice * _wobble(rng, seconds, 0.35, 260) + 0.8 * rng.standard_normal(len(voice))
     formants = [(1200, 500, 0.4), (rng.uniform(2500, 2900), 600, 1), (4000, 800, 0.6), (5800, 1000, 0.2)]
     return resonate(source, RATE, formants) * _glide(seconds, [0, 0.6, 1, 1, 0.9, 0.8, 0.4, 0])
 

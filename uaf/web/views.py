@@ -127,7 +127,8 @@ class Presenter:
                     "text": wording.percent(share),
                     "colour": colours[label],
                 }
-                for label, share in ranked * result.answered
+                for place, (label, share) in enumerate(ranked * result.answered)
+                if place < 3 or share >= 0.01
             ],
             "weights": [
                 {"name": wording.stream_name(config, name), "share": round(share, 4), "colour": shades[name]}
@@ -139,7 +140,7 @@ class Presenter:
                 {"name": f"{config.display(label)} × {count}", "colour": colours[label]}
                 for label, count in events.most_common()
             ]
-            + [{"name": "no call, no vote" + f" ({silent} chunks)" * (silent > 1), "colour": GREY}],
+            + [{"name": "no vote" + f" ({silent} chunks)" * (silent > 1), "colour": GREY}],
             "traces": self.timeline and self.timeline.traces(result.votes, noise, streams),
             "chunks": self._chunks(result),
             "counts": self._counts(result),

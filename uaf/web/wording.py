@@ -39,15 +39,13 @@ def target_note(config: Config, streams: list[str]) -> str:
 
 def streams_explained(config: Config, streams: list[str]) -> str:
     if len(streams) < 2:
-        return "Here the model has one thing to go on, so there is nothing to weigh."
+        return "Here the model has one thing to go on, so there is nothing to weigh." * len(streams)
     names = [stream_name(config, each) for each in streams]
     told = " and ".join(
         f"the {each}" + (f" ({_STREAM_WORDS[each]})" if each in _STREAM_WORDS else "") for each in names
     )
     leans = (
-        "It leans on whichever it is surer of."
-        if config.network.fusion == "uncertainty"
-        else "Their shares are fixed."
+        "It leans on the surer one." if config.network.fusion == "uncertainty" else "Their shares are fixed."
     )
     return f"The model uses {told}. {leans}"
 
@@ -91,6 +89,9 @@ def answer(config: Config, result: Result, noisy: bool) -> dict[str, Any]:
         ]
         headline = "Too noisy to be sure" if noisy else "It is hard to tell"
         card = _card("Not sure", headline, f"It could be: {', or '.join(guesses)}.")
+        if not noisy and len({event["label"] for event in result.events}) > 1:
+            detail = f"The calls differ, and the plot shows each one. Overall: {', or '.join(guesses)}."
+            card = _card("Not sure", "A mix of calls", detail)
         return card | {"care": _CARE * config.wording(result.label).sensitive}
     wording, shown = config.wording(result.label), config.display(result.label)
     return _card("Probably", shown[:1].upper() + shown[1:], wording.explanation) | {
