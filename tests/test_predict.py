@@ -181,6 +181,19 @@ def test_sound_and_photo(bird_model, tmp_path):
     assert north.weights["location"] > 0 and north.probabilities["hungry"] > south.probabilities["hungry"]
 
 
+def test_a_photo_that_is_unrecognisable_is_left_out(bird_model, tmp_path):
+    model, rng = uaf.load(bird_model), np.random.default_rng(5)
+    sound = write_wav(tmp_path / "a.wav", bleat("hungry", rng), 16_000)
+    photo, noise = write_photo(tmp_path / "a.png", "hungry", rng), uaf.Noise(-15, "photo")
+    trust = model.config.trust.model_copy(
+        update={"familiar_from": {"photo": model.predict(photo=photo).familiarity - 1e-4}}
+    )
+    model.judge.config = model.config.model_copy(update={"trust": trust})
+    assert model.predict(sound, photo).weights["photo"] > 0
+    assert model.predict(photo=photo, noise=noise).status == "out_of_scope"
+    assert model.predict(sound, photo, noise=noise).probabilities == model.predict(sound).probabilities
+
+
 def test_sound_alone_needs_no_download_and_no_heavy_import(hub, pig_file):
     heavy = "{'gradio', 'lightning', 'optuna', 'transformers', 'librosa', 'scipy'}"
     script = (

@@ -41,7 +41,7 @@ class Heard:
 @dataclass(frozen=True)
 class Seen:
     beliefs: dict[str, Belief]
-    familiarity: float  # of the clean photo
+    familiarity: float  # noise can take it out of scope, as it would an uploaded photo
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,6 @@ class Evidence:
         if sound is not None and other.sound is not None:
             pairs = zip(sound, other.sound, strict=True)
             sound = [replace(own, beliefs=mixed(own.beliefs, theirs.beliefs)) for own, theirs in pairs]
-        if photo and other.photo:
-            photo = replace(photo, beliefs=mixed(photo.beliefs, other.photo.beliefs))
+        if photo and any(name in streams for name in photo.beliefs):
+            photo = other.photo
         return replace(self, sound=sound, photo=photo)

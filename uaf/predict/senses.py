@@ -112,7 +112,8 @@ class Senses:
         """What a framed photo shows under noise, if the noise is on the photo."""
         if noise is None or not clean.beliefs.keys() & self.noisy_streams(noise):
             return clean
-        return Seen(self._see(noise.add_to_pixels(pixels)).beliefs, clean.familiarity)
+        noisy = self._see(noise.add_to_pixels(pixels))
+        return Seen(noisy.beliefs, min(noisy.familiarity, clean.familiarity))
 
     def _see(self, pixels: Floats) -> Seen:
         (name,) = self.spec.named("photo")

@@ -134,7 +134,7 @@ class Presenter:
                 {"name": wording.stream_name(config, name), "share": round(share, 4), "colour": shades[name]}
                 | {"clean": round((self.clean.weights or {})[name], 4)}
                 for name, share in (result.weights or {}).items()
-                if share
+                if (self.clean.weights or {})[name]
             ],
             "legend": [
                 {"name": f"{config.display(label)} × {count}", "colour": colours[label]}
@@ -152,7 +152,7 @@ class Presenter:
             return []
         return [
             [self.config.display(each["label"]) if each["voted"] else None, round(each["confidence"], 3)]
-            + [round(share, 3) for name, share in each["weights"].items() if (result.weights or {})[name]]
+            + [round(share, 3) for name, share in each["weights"].items() if (self.clean.weights or {})[name]]
             for each in result.votes.records()
         ]
 
