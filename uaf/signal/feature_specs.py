@@ -33,7 +33,7 @@ class MelSpec(_Features):
 class _Vector(_Features):
     """One fixed vector for each input, which training can cache."""
 
-    size: int = Field(default=0, ge=0, le=16_384)  # measured when training starts
+    size: int = Field(default=0, ge=0, le=131_072)  # measured when training starts
 
 
 class HandcraftedSpec(_Vector):
