@@ -33,7 +33,7 @@ class About(Spec):
     limits: tuple[Paragraph, ...] = Field(default=(), max_length=30)
     licence: Line = "other"
     command: Paragraph = ""
-    columns: dict[Literal["label", "group", "site", "file"], Line] = {}  # those that training was told
+    columns: dict[str, Line] = {}  # those that training was told
     wording: dict[Line, Wording] = {}
 
 

@@ -84,9 +84,10 @@ def _figures(
 
 def _read_like(data: FileName, columns: Columns, model: Model) -> Dataset:
     """By the columns that the model was trained on, where these data have them and no others are named."""
-    named = {role: name for role, name in vars(columns).items() if name}
+    trained = model.config.about.columns
+    likely = Columns(**{role: name or trained.get(role) for role, name in vars(columns).items()})
     with suppress(InputError):
-        return read_data(data, Columns(**{**model.config.about.columns, **named}))
+        return read_data(data, likely)
     return read_data(data, columns)
 
 
