@@ -3,7 +3,7 @@
 Run it on a quiet machine. Times are medians of warm runs, in seconds, on all cores.
 """
 
-import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 import torch
 from gradio_client import Client, handle_file
 
@@ -110,15 +111,16 @@ def cli() -> None:
 
 
 def ten_hours() -> None:
-    file, started = dense("pigs", 36_000), time.perf_counter()
+    file, started, peak = dense("pigs", 36_000), time.perf_counter(), 0
     with tempfile.TemporaryDirectory() as scratch:
         command = [UAF, "predict", str(file), "--model", "pig-context", "--out", f"{scratch}/out.jsonl"]
-        _, status, usage = os.wait4(os.posix_spawn(UAF, command, os.environ), 0)
-    assert status == 0
-    results["10 hours"] = {
-        "seconds": round(time.perf_counter() - started, 1),
-        "peak MB": usage.ru_maxrss // 1024,
-    }
+        with psutil.Popen(command) as process:
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+                time.sleep(0.02)
+    assert process.returncode == 0
+    results["10 hours"] = {"seconds": round(time.perf_counter() - started, 1), "peak MB": peak // 1024}
     file.unlink()
 
 

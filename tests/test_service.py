@@ -50,12 +50,12 @@ def test_server_paths_and_overlong_recordings_are_refused(service, pig_file):
 
 def test_a_full_lane_is_polite_and_spares_the_other(service, pig_sound):
     service.long = Lane(1, 0)
-    with service.long.turn():
-        assert service.predict(uploaded(service, pig_sound), None, None, NOTHING, NOTHING)["label"]
-        assert (
-            service.predict(uploaded(service, np.zeros(200_000), 1000), None, None, NOTHING, NOTHING)["error"]
-            == BUSY
-        )
+
+    def ask(samples, rate):
+        return service.predict(uploaded(service, samples, rate), None, None, NOTHING, NOTHING)
+
+    short, long = service.long.run(lambda: (ask(pig_sound, 32_000), ask(np.zeros(200_000), 1000)))
+    assert short["label"] and long["error"] == BUSY
 
 
 def test_a_long_recording_is_plotted_as_counts(service, pig_sound):

@@ -28,9 +28,10 @@ Doubles = NDArray[np.float64]
 
 
 def temper(probabilities: NDArray[np.floating], temperature: float) -> Doubles:
-    logits = np.log(probabilities.astype(float) + 1e-30) / temperature
-    scaled = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return scaled / scaled.sum(axis=-1, keepdims=True)
+    scaled = np.divide(probabilities, probabilities.max(axis=-1, keepdims=True), dtype=float)
+    scaled **= 1 / temperature
+    scaled /= scaled.sum(axis=-1, keepdims=True)
+    return scaled
 
 
 def vote(probabilities: NDArray[np.floating]) -> Doubles:

@@ -41,7 +41,7 @@ class Jsonl(Writer):
     suffix = ".jsonl"
 
     def _lines(self, record: Record) -> str:
-        return json.dumps(record) + "\n"
+        return json.dumps(record, separators=(",", ":")) + "\n"
 
 
 class Table(Writer):

@@ -11,6 +11,7 @@ from uaf.signal import Floats
 
 EVENT_GAP_S = 0.5  # chunks with one label and less than this between them are one event
 _DIGITS = 4
+_EVERY_SHARE = (np.arange(10**_DIGITS + 1) / 10**_DIGITS).astype(object)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,11 @@ class Votes:
         return len(self.spans)
 
     def records(self) -> list[dict[str, Any]]:
-        columns = (_plain(self.spans), _plain(self.confidences), _plain(self.weights))
+        columns = (
+            *_plain(self.spans.T),
+            _shares(self.confidences),
+            zip(*_shares(self.weights.T), strict=True),
+        )
         return [
             {
                 "start": start,
@@ -37,7 +42,7 @@ class Votes:
                 "weights": dict(zip(self.streams, weights, strict=True)),
                 "voted": voted,
             }
-            for (start, end), confidence, weights, choice, voted in zip(
+            for start, end, confidence, weights, choice, voted in zip(
                 *columns, self.choices.tolist(), self.voted.tolist(), strict=True
             )
         ]
@@ -64,3 +69,8 @@ class Votes:
 
 def _plain(values: NDArray[np.floating]) -> list[Any]:
     return values.astype(float).round(_DIGITS).tolist()
+
+
+def _shares(values: Floats) -> list[Any]:
+    """Values from 0 to 1, rounded. Equal ones are one object, which matters over hours of chunks."""
+    return _EVERY_SHARE[np.rint(values.astype(float) * 10**_DIGITS).astype(int)].tolist()

@@ -101,20 +101,21 @@ class Service:
         Noise(0, "audio", *stretch)  # refuses a stretch that makes no sense
         if stretch[1] is not None and stretch[1] - (stretch[0] or 0) > limits.MAX_STRETCH_S:
             raise InputError(f"The noisy stretch can be at most {limits.MAX_STRETCH_S} s long.")
-        with (self.long if self._is_long(sound) else self.sweeps).turn():
-            study = Study(
-                loaded, sound, picture, stretch, limits.MAX_STRETCH_S if stretch[1] is None else _MAX_SECONDS
-            )
+        longest = limits.MAX_STRETCH_S if stretch[1] is None else _MAX_SECONDS
+
+        def work() -> View:
+            study = Study(loaded, sound, picture, stretch, longest)
             return Presenter(loaded, study.clean).sweep(study)
+
+        return (self.long if self._is_long(sound) else self.sweeps).run(work)
 
     def live(self, model: object, sound: bytes) -> View:
         """The last few seconds from a microphone. The server keeps nothing between calls."""
         loaded = self.shelf.get(model)
-        with self.light.turn(), self._scratch_file() as path:
+        with self._scratch_file() as path:
             path.write_bytes(sound)
-            return Presenter(loaded, _look(loaded, path, None, 2 * limits.LIVE_WINDOW_S)).first(
-                downloads=False
-            )
+            look = self.light.run(partial(_look, loaded, path, None, 2 * limits.LIVE_WINDOW_S))
+        return Presenter(loaded, look).first(downloads=False)
 
     def playable(self, model: object, audio: object, start: object, end: object) -> bytes:
         """A stretch as a plain WAV, as the model hears it, whatever the browser could decode itself."""
@@ -122,9 +123,10 @@ class Service:
         if source is None or first > _MAX_SECONDS:
             raise InputError("There is nothing to play.")
         rate = min(self.shelf.get(model).config.sound.sample_rate, 48_000)
-        with self.light.turn(), self._scratch_file() as path:
-            samples = Recording(Clip(source, first, min(_number(end), first + _MOST_PLAYED_S))).read(rate)
-            samples = samples - samples.mean()
+        recording = Recording(Clip(source, first, min(_number(end), first + _MOST_PLAYED_S)))
+        samples = self.light.run(partial(recording.read, rate))
+        samples = samples - samples.mean()
+        with self._scratch_file() as path:
             return write_audio(path, samples * (0.9 / max(abs(samples).max(), 1e-4)), rate).read_bytes()
 
     def _file(self, reference: object) -> Path | None:
@@ -143,10 +145,9 @@ class Service:
         self, name: object, work: Callable[[Model], Answer], sound: Path | None, photo: Path | None
     ) -> Answer:
         model, long = self.shelf.get(name), self._is_long(sound)
-        with (self.long if long else self.short).turn():
-            if self.lender and long and photo is None:
-                return self.lender.run(self.shelf.key(name), work, model)
-            return work(model)
+        if self.lender and long and photo is None:
+            return self.long.run(partial(self.lender.run, self.shelf.key(name), work, model))
+        return (self.long if long else self.short).run(partial(work, model))
 
     @contextmanager
     def _scratch_file(self) -> Iterator[Path]:
