@@ -36,10 +36,6 @@ class Network(nn.Module):
         self.fusion: Fusion = FUSIONS[spec.fusion](widths, spec, classes)
         self.to(memory_format=torch.channels_last)
 
-    @property
-    def device(self) -> torch.device:
-        return self.stream(self.names[0]).prototypes.device
-
     def stream(self, name: str) -> Stream:
         return cast(Stream, self.streams[self.names.index(name)])
 

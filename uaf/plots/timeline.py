@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from uaf.checkpoint.config import Config
-from uaf.plots.style import GREY, Figure, axis, figure, label_colours, plain, stream_colours
-from uaf.predict.votes import Votes
+from uaf.plots.style import GREY, axis, figure, label_colours, plain, stream_colours
+from uaf.predict.votes import Votes, count_events, side_by_side
 from uaf.signal import Floats
 from uaf.signal.features import mel_centres
 from uaf.signal.noise import Noise
@@ -46,9 +46,11 @@ class Timeline:
         )
         self._times = (np.arange(len(overview.power)) + 0.5) * overview.column_s
         self._wave_streams = [n for n, s in config.network.streams.items() if s.features.kind == "waveform"]
-        self.edges = np.zeros((0, 2)) if clean is None else _side_by_side(clean.spans)
+        self._grain = np.random.default_rng(0).gamma(2, 0.5, overview.power.shape)
+        self.edges = np.zeros((0, 2)) if clean is None else side_by_side(clean.spans)
 
-    def figure(self, votes: Votes | None) -> Figure:
+    def layout(self) -> dict[str, Any]:
+        """The page puts each frame's `picture` into its one image."""
         share = {"range": [0, 1], "tickvals": [0, 0.5, 1], "tickformat": ".0%", "fixedrange": True}
         centres = mel_centres(0, self.overview.rate / 2, BANDS + 2)[1:-1]
         kilohertz = [each for each in (1, 3, 8, 20, 50, 100) if each * 1000 < 0.9 * centres[-1]]
@@ -65,16 +67,9 @@ class Timeline:
         voting = f"Events in each {self.bin_s} s" if self.binned else "Each chunk's vote and confidence"
         titles = {"The sound": 0.95, voting: 0.53, "How much each stream counts": 0.23}
         note = {"xref": "paper", "yref": "paper", "x": 0, "yanchor": "bottom", "showarrow": False}
-        picture = {
-            "source": self.picture(),
-            "xref": "x",
-            "yref": "y",
-            "x": 0,
-            "y": BANDS,
-            "sizing": "stretch",
-        }
+        picture = {"xref": "x", "yref": "y", "x": 0, "y": BANDS, "sizing": "stretch"}
         return figure(
-            self.traces(votes),
+            [],
             430,
             xaxis=axis(
                 range=[0, self.seconds],
@@ -90,13 +85,12 @@ class Timeline:
             showlegend=False,
             hovermode=False,
             margin={"l": 44, "r": 12, "t": 4, "b": 28},
-        )
+        )["layout"]
 
     def picture(self, noise: Noise | None = None, streams: Sequence[str] = ()) -> str:
         """The spectrogram, with the noise if it reaches a stream that hears one."""
         reaches = set(streams) & set(self.config.network.named("audio")) - set(self._wave_streams)
-        grain = np.random.default_rng(0).gamma(2, 0.5, self.overview.power.shape)
-        power = self.overview.power + self._noise_power(noise if reaches else None)[:, None] * grain
+        power = self.overview.power + self._noise_power(noise if reaches else None)[:, None] * self._grain
         level = 10 * np.log10(power / (power.max() + 1e-20) + 1e-12) / _RANGE_DB + 1
         return data_url(Image.fromarray(_PALETTE[(level.clip(0, 1) * 255).astype(int).T[::-1]]))
 
@@ -172,10 +166,8 @@ class Timeline:
 
     def _counts(self, votes: Votes, edges: Array) -> list[Trace]:
         counts, colours = np.zeros((len(votes.labels), len(edges))), label_colours(votes.labels)
-        for event in votes.events():
-            counts[
-                votes.labels.index(event["label"]), min(int(event["start"] // self.bin_s), len(edges) - 1)
-            ] += 1
+        for (index, label), count in count_events(votes.events(), self.bin_s).items():
+            counts[votes.labels.index(label), min(index, len(edges) - 1)] += count
         stacked = zip(votes.labels, counts, counts.cumsum(axis=0), strict=True)
         return [
             _steps(edges, tops, "y2", colours[label]) | {"name": plain(self.config.display(label))}
@@ -188,13 +180,6 @@ class Timeline:
         np.add.at(totals, (votes.spans[weighed, 0] // self.bin_s).astype(int), votes.weights[weighed])
         used = totals.any(axis=1)
         return edges[used], totals[used] / totals[used].sum(axis=1, keepdims=True)
-
-
-def _side_by_side(spans: Array) -> Array:
-    """Overlapping chunks, each cut halfway into its neighbours."""
-    edges, middles = spans.copy(), (spans[:-1, 1] + spans[1:, 0]) / 2
-    edges[1:, 0], edges[:-1, 1] = np.maximum(spans[1:, 0], middles), np.minimum(spans[:-1, 1], middles)
-    return edges
 
 
 def _steps(edges: Array, heights: Array, row: str, colour: str, gap: float | None = 0) -> Trace:

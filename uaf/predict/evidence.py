@@ -28,8 +28,6 @@ class Heard:
 
     @classmethod
     def join(cls, runs: list["Heard"]) -> "Heard":
-        if len(runs) == 1:
-            return runs[0]
         beliefs = {
             name: Belief(*map(torch.cat, zip(*(run.beliefs[name] for run in runs), strict=True)))
             for name in runs[0].beliefs

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from uaf.checkpoint.config import Config
 from uaf.predict.result import Record
+from uaf.predict.votes import count_events
 
 COUNT_BIN_S = 60
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -111,7 +112,7 @@ class Counts(Writer):
         return _sheet([["file", "start", "end", *self.config.labels]], True)
 
     def _lines(self, record: Record) -> str:
-        counts = Counter((event["start"] // COUNT_BIN_S, event["label"]) for event in record["events"])
+        counts = count_events(record["events"], COUNT_BIN_S)
         length = record["duration"] or 0
         return _sheet(
             [record["file"], minute * COUNT_BIN_S, min((minute + 1) * COUNT_BIN_S, length)]

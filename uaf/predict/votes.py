@@ -1,6 +1,7 @@
 """Each chunk's vote, kept as arrays so that hours of them stay small, and the events that they form."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,15 +57,25 @@ class Votes:
         firsts = np.flatnonzero(np.concatenate([[True], breaks]))
         counts = np.diff(firsts, append=len(choices))
         confidences = np.add.reduceat(self.confidences[self.voted], firsts) / counts
-        starts, ends = starts[firsts], ends[firsts + counts - 1]
-        middles = (ends[:-1] + starts[1:]) / 2
-        starts[1:], ends[:-1] = np.maximum(starts[1:], middles), np.minimum(ends[:-1], middles)
+        starts, ends = side_by_side(np.column_stack([starts[firsts], ends[firsts + counts - 1]])).T
         return [
             {"start": start, "end": end, "label": self.labels[choice], "confidence": confidence}
             for start, end, confidence, choice in zip(
                 *map(_plain, (starts, ends, confidences)), choices[firsts].tolist(), strict=True
             )
         ]
+
+
+def side_by_side(spans: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Overlapping spans, each cut halfway into its neighbours."""
+    edges, middles = spans.copy(), (spans[:-1, 1] + spans[1:, 0]) / 2
+    edges[1:, 0], edges[:-1, 1] = np.maximum(spans[1:, 0], middles), np.minimum(spans[:-1, 1], middles)
+    return edges
+
+
+def count_events(events: Iterable[dict[str, Any]], bin_s: float) -> Counter[tuple[int, str]]:
+    """How many events of each label start in each bin of time, by the bin's number and the label."""
+    return Counter((int(event["start"] // bin_s), event["label"]) for event in events)
 
 
 def _plain(values: NDArray[np.floating]) -> list[Any]:

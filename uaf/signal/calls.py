@@ -95,11 +95,11 @@ def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
     frames = heard.reshape(-1, frame)
     deviations = frames - np.einsum("ij->i", frames)[:, None] / frame
     power = np.einsum("ij,ij->i", deviations, deviations) / frame
-    level = _decibels(power)
+    level, smoothed = _decibels(power), _smoothed(power)
     threshold = np.maximum(_running(np.maximum, level, _PEAK_FRAMES) - spec.range_db, SILENCE_DB)
     threshold = np.maximum(threshold, _running(np.maximum, level, _NEARBY_FRAMES) - _FAINTEST_DB)
-    threshold = np.maximum(threshold, _background(power) + spec.margin_db)
-    active = np.flatnonzero((level > threshold) & (_smoothed(power) > threshold))
+    threshold = np.maximum(threshold, _background(smoothed) + spec.margin_db)
+    active = np.flatnonzero((level > threshold) & (smoothed > threshold))
     if not len(active):
         return []
     breaks = np.flatnonzero(np.diff(active) > spec.gap_s / FRAME_S + 1)
@@ -113,12 +113,11 @@ def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
     return spans
 
 
-def _background(power: Floats) -> Floats:
+def _background(level: Floats) -> Floats:
     """The level of the nearest steady background, or minus infinity where there is none.
 
     A tightly cut call has no background, and digital silence is not one: so padding changes nothing.
     """
-    level = _smoothed(power)
 
     def steady(width: int) -> Floats:
         top = _running(np.maximum, level, width)

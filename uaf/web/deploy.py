@@ -10,7 +10,7 @@ from pathlib import Path
 import huggingface_hub as hub
 
 from uaf.checkpoint.hub import hub_errors, upload
-from uaf.checkpoint.locate import HUB_ID, bundled_names, locate
+from uaf.checkpoint.locate import HUB_ID, Source, bundled_names, locate
 from uaf.checkpoint.store import read_checkpoint
 from uaf.errors import InputError, ModelError
 from uaf.signal.decode import Clip, Recording
@@ -63,16 +63,7 @@ class Deployment:
             raise InputError(f"The hardware '{hardware}' is not one of {', '.join(known)}.")
         self.space, self.hardware, self.visitor_models = space, hardware, visitor_models
         sources = [locate(model) for model in dict.fromkeys(models or bundled_names())]
-        owner = space.split("/")[0]
-        self.models = {
-            source.name
-            if source.commit
-            else f"{owner}/{re.sub(r'[^A-Za-z0-9_.]+', '-', source.name).strip('-.')}": (
-                source,
-                read_checkpoint(source).config,
-            )
-            for source in sources
-        }
+        self.models = {self._repo_for(each): (each, read_checkpoint(each).config) for each in sources}
         if len(self.models) < len(sources):
             raise InputError("Two of the models would get the same name on the Hub: rename one folder.")
         if examples and not examples.is_dir():
@@ -133,6 +124,13 @@ class Deployment:
                 if existed and hardware:
                     api.request_space_hardware(self.space, hardware)
         return str(url)
+
+    def _repo_for(self, source: Source) -> str:
+        """A model from the Hub stays where it is; any other goes to the owner of the Space."""
+        if source.commit:
+            return source.name
+        name = re.sub(r"[^A-Za-z0-9_.]+", "-", source.name).strip("-.")
+        return f"{self.space.split('/')[0]}/{name}"
 
     def _publish(self, repo: str) -> str:
         source, config = self.models[repo]

@@ -45,23 +45,20 @@ class Uploads:
             ) from None
         return path
 
-    def discard(self, path: Path | None) -> None:
-        if path:
-            with contextlib.suppress(OSError):
-                path.unlink()
-                path.parent.rmdir()
-
     def sweep(self, now: float) -> None:
         """Delete what is past its time, and the oldest files if there are too many."""
         files = []
         for path in self.folder.glob("*/*"):
             with contextlib.suppress(OSError):
-                files.append((path.stat().st_mtime, path.stat().st_size, path))
+                status = path.stat()
+                files.append((status.st_mtime, status.st_size, path))
         total = 0
         for used, size, path in sorted(files, reverse=True):
             total += size
             if now - used > 60 * KEEP_MINUTES - _SWEEP_EVERY_S or total > _MOST_BYTES:
-                self.discard(path)
+                with contextlib.suppress(OSError):
+                    path.unlink()
+                    path.parent.rmdir()
 
     def _keep_sweeping(self) -> None:
         while True:

@@ -13,6 +13,7 @@ from uaf.predict.export import WRITERS
 from uaf.predict.model import Model
 from uaf.predict.result import Result
 from uaf.predict.study import STEPS_DB, Look, Study
+from uaf.predict.votes import count_events
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_image
 from uaf.web import wording
@@ -55,10 +56,9 @@ class Presenter:
     def first(self, downloads: bool = True) -> View:
         """The clean result, with all that stays the same as the slider moves."""
         timeline, clean, votes = self.timeline, self.clean, self.clean.votes
-        figure = timeline and timeline.figure(votes)
         return {
             "frame": self.frame(clean) | self.pictures(),
-            "layout": figure and figure["layout"],
+            "layout": timeline and timeline.layout(),
             "duration": clean.duration,
             "spans": votes.spans.round(4).tolist() if votes else [],
             "notes": [
@@ -92,8 +92,8 @@ class Presenter:
                     "title": wording.target_name(self.config, streams),
                     "audible": streams[0] in heard,
                     "frames": frames[on],
+                    "note": wording.target_note(self.config, streams),
                 }
-                | {"note": wording.target_note(self.config, streams)}
                 for on, streams in sorted(
                     targets.items(), key=lambda each: (len(each[1]), each[1][0] not in heard)
                 )
@@ -161,7 +161,7 @@ class Presenter:
         if not self.timeline or not self.timeline.binned:
             return None
         width, events = self.timeline.bin_s, result.events
-        counts = Counter((event["start"] // width, event["label"]) for event in events)
+        counts = count_events(events, width)
         labels = sorted({event["label"] for event in events})
         rows = [
             [f"{index * width}–{(index + 1) * width}", *(counts[index, label] for label in labels)]
