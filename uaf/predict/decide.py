@@ -113,11 +113,10 @@ class Judge:
                 result.status = "out_of_scope"
             elif result.disagree:
                 result.status = "unsure"
-                result.notes.append(f"The sound says {sound.label} but the photo says {photo.label}.")
             return result
         kept, dropped = (sound, "photo") if sound.answered else (photo, "audio")
-        notes = [_LEFT_OUT[dropped, inputs[dropped].status]] if kept.answered else []
-        return replace(kept, inputs=inputs, notes=notes)
+        caveats = [_LEFT_OUT[dropped, inputs[dropped].status]] if kept.answered else []
+        return replace(kept, inputs=inputs, caveats=caveats)
 
     def _answer(
         self,

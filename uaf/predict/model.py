@@ -151,7 +151,7 @@ class Model:
         result = self.judge.decide(evidence)
         result.file, result.model = None if file is None else os.fspath(file), self.name
         if recording:
-            result.duration, result.notes = recording.seconds, recording.notes + result.notes
+            result.duration, result.caveats = recording.seconds, recording.notes + result.caveats
         return result
 
     def _surroundings(

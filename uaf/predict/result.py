@@ -20,7 +20,7 @@ class Result:
     uncertainty: float | None = None
     error: str | None = None
     duration: float | None = None
-    notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # what was damaged or left out
     inputs: dict[str, "Result"] = field(default_factory=dict)  # with sound and photo: what each says alone
     votes: Votes | None = field(default=None, repr=False)
     scope: float | None = field(default=None, repr=False)  # what the thresholds were compared with
@@ -47,6 +47,13 @@ class Result:
     def disagree(self) -> bool:
         """Whether the sound and the photo are each sure, of different things."""
         return len({each.label for each in self.inputs.values() if each.status == "ok"}) > 1
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.disagree:
+            return self.caveats
+        sound, photo = self.inputs["audio"].label, self.inputs["photo"].label
+        return [*self.caveats, f"The sound says {sound} but the photo says {photo}."]
 
     @property
     def chunks(self) -> list[Record] | None:

@@ -1,6 +1,7 @@
 """Run the encoders: chunks, a photo or a location in, evidence out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -56,27 +57,34 @@ class Senses:
         """Any number of chunks, a batch at a time."""
         chunks = iter(chunks)
         while batch := list(islice(chunks, self.batch)):
-            yield self._hear(batch, noise)
+            heard = self._hear(batch)
+            yield self.hear_through(noise, batch, heard) if noise else heard
 
     @torch.inference_mode()
-    def _hear(self, chunks: Sequence[Chunk], noise: Noise | None) -> Heard:
-        rate, size, names = self.sound.sample_rate, self.sound.chunk_samples, self.spec.named("audio")
-        clean = windows([chunk.samples for chunk in chunks], size)
-        seconds = torch.tensor(
-            [(chunk.call[1] - chunk.call[0]) / rate for chunk in chunks], device=self.device
-        )
-        noisy = [name for name in names if name in self.noisy_streams(noise)]
-        known: KnownMaps = {}
-        needed = [
-            name for name in names if name not in noisy or name == names[-1]
-        ]  # the last judges familiarity
-        encoded = {name: self._encode(name, clean, seconds, known) for name in needed}
-        signs = np.column_stack([*self._screen(clean, known), encoded[names[-1]][1]]).astype(np.float32)
-        if noise and noisy:
-            spoiled = windows([noise.add_to_chunk(chunk, rate) for chunk in chunks], size)
-            encoded |= {name: self._encode(name, spoiled, seconds) for name in noisy}
-        spans = np.array([(chunk.start, chunk.start + len(chunk.samples)) for chunk in chunks]) / rate
-        return Heard(spans, signs, {name: encoded[name][0] for name in names})
+    def _hear(self, chunks: Sequence[Chunk]) -> Heard:
+        names, known = self.spec.named("audio"), KnownMaps()
+        clean, seconds = self._windows(chunks, None)
+        encoded = {name: self._encode(name, clean, seconds, known) for name in names}
+        familiarity = encoded[names[-1]][1]
+        signs = np.column_stack([*self._screen(clean, known), familiarity]).astype(np.float32)
+        spans = np.array([(chunk.start, chunk.start + len(chunk.samples)) for chunk in chunks])
+        return Heard(spans / self.sound.sample_rate, signs, {name: encoded[name][0] for name in names})
+
+    @torch.inference_mode()
+    def hear_through(self, noise: Noise, chunks: Sequence[Chunk], clean: Heard) -> Heard:
+        """A batch of chunks that was heard clean, again with noise. Only the streams that it reaches run."""
+        if not (names := clean.beliefs.keys() & self.noisy_streams(noise)):
+            return clean
+        spoiled, seconds = self._windows(chunks, noise)
+        noisy = {name: self._encode(name, spoiled, seconds)[0] for name in names}
+        return replace(clean, beliefs=clean.beliefs | noisy)
+
+    def _windows(self, chunks: Sequence[Chunk], noise: Noise | None) -> tuple[Floats, torch.Tensor]:
+        """Each chunk's window, and the length of its whole call in seconds."""
+        rate = self.sound.sample_rate
+        pieces = [noise.add_to_chunk(chunk, rate) if noise else chunk.samples for chunk in chunks]
+        seconds = [(chunk.call[1] - chunk.call[0]) / rate for chunk in chunks]
+        return windows(pieces, self.sound.chunk_samples), torch.tensor(seconds, device=self.device)
 
     def _screen(self, clean: Floats, known: KnownMaps) -> tuple[Floats, Floats]:
         """Each window's chance of being mere background, and its log-odds of being this model's animal."""

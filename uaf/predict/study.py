@@ -70,12 +70,7 @@ class Study:
             noise, noisy = Noise(snr_db, "audio", *self._stretch), clean
             if clean.sound and self._chunks:
                 (whole,) = clean.sound
-                runs = [
-                    whole[: self._first],
-                    *senses.listen(self._chunks, noise),
-                    whole[self._first + len(self._chunks) :],
-                ]
-                noisy = replace(noisy, sound=[Heard.join(runs)])
+                noisy = replace(noisy, sound=[Heard.join(list(self._with_noise(whole, noise)))])
             if clean.photo and self.clean.pixels is not None:
                 noisy = replace(
                     noisy, photo=senses.spoil(self.clean.pixels, clean.photo, replace(noise, on="photo"))
@@ -83,6 +78,14 @@ class Study:
             for target, streams in targets.items():
                 result = self.model.conclude(clean.taking(streams, noisy), self._file, self._recording)
                 yield replace(noise, on=target), result
+
+    def _with_noise(self, whole: Heard, noise: Noise) -> Iterator[Heard]:
+        senses, first, last = self.model.senses, self._first, self._first + len(self._chunks)
+        yield whole[:first]
+        for start in range(0, len(self._chunks), senses.batch):
+            batch = slice(start, start + senses.batch)
+            yield senses.hear_through(noise, self._chunks[batch], whole[first:last][batch])
+        yield whole[last:]
 
     def _keep_stretch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         rate = self.model.config.sound.sample_rate

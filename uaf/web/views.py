@@ -61,9 +61,7 @@ class Presenter:
             "layout": timeline and timeline.layout(),
             "duration": clean.duration,
             "spans": votes.spans.round(4).tolist() if votes else [],
-            "notes": [
-                note for note in clean.notes if not (clean.disagree and note.startswith("The sound says"))
-            ],
+            "notes": clean.caveats,  # the answer itself tells of a disagreement
             "explained": wording.streams_explained(
                 self.config, [name for name, share in (clean.weights or {}).items() if share]
             ),
