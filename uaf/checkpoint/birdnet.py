@@ -4,7 +4,6 @@ import hashlib
 import os
 import threading
 import warnings
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -62,11 +61,10 @@ def open_birdnet(spec: BirdnetSpec) -> Birdnet:
         raise ModelError(
             f"This model listens through BirdNET: set {VARIABLE} to the path of its .tflite file."
         )
-    birdnet = _opened(file)
+    birdnet = Birdnet(file)
     if spec.sha256 not in ("", birdnet.sha256):
         raise ModelError(f"{Path(file).name} is not the BirdNET file that this model was trained with.")
     return _by_hash.setdefault(birdnet.sha256, birdnet)
 
 
 _by_hash: dict[str, Birdnet] = {}
-_opened = lru_cache(maxsize=1)(Birdnet)

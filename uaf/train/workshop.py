@@ -49,7 +49,7 @@ class Workshop:
     ) -> None:
         self.rows, self.cache, self.hardware, self.base = rows, cache, hardware or Hardware(), base
         self.labels = sorted({row.label for row in rows})
-        recipe = _adopt(recipe, base) if base else _follow_data(recipe, rows)
+        recipe = _pin_birdnet(_adopt(recipe, base) if base else _follow_data(recipe, rows))
         ignored = recipe.gate.ignore if recipe.gate else ()
         self.negatives = [row for row in negatives if row.audio and row.label not in ignored]
         self.material = Material(recipe, rows, self.negatives, cache, self.hardware.device)
@@ -162,8 +162,7 @@ class Workshop:
             vector = torch.tensor(self.material.zero_input(name))
             if isinstance(features, PhotoSpec) and not features.frozen:
                 vector = PhotoEncoder(features.model).eval()(vector[None])[0]
-            known = {"sha256": open_birdnet(features).sha256} if isinstance(features, BirdnetSpec) else {}
-            changes[name] = {"features": {"size": len(vector), **known}}
+            changes[name] = {"features": {"size": len(vector)}}
         return recipe.changed({"network": {"streams": changes}})
 
 
@@ -187,6 +186,16 @@ def _follow_data(recipe: Recipe, rows: Sequence[Row]) -> Recipe:
     if not recipe.follow_data_rate or not rates or median_low(rates) >= recipe.sound.sample_rate:
         return recipe
     return recipe.changed({"sound": {"sample_rate": max(median_low(rates), _LOWEST_RATE)}})
+
+
+def _pin_birdnet(recipe: Recipe) -> Recipe:
+    """The hash of a user's BirdNET file, by which the model and the embedding cache know it."""
+    pinned = {
+        name: {"features": {"sha256": open_birdnet(stream.features).sha256}}
+        for name, stream in recipe.network.streams.items()
+        if isinstance(stream.features, BirdnetSpec)
+    }
+    return recipe.changed({"network": {"streams": pinned}})
 
 
 def _adopt(recipe: Recipe, base: Checkpoint) -> Recipe:
