@@ -76,7 +76,7 @@ def write_table(path, rows):
 
 
 def quick(name, epochs=1, folds=0, gate_epochs=1, encoder=None):
-    """A built-in recipe with short epochs."""
+    """A built-in recipe with short epochs, and nothing from the real Hub."""
     from uaf.train.recipe import read_recipe
 
     recipe = read_recipe(name)
@@ -91,9 +91,14 @@ def quick(name, epochs=1, folds=0, gate_epochs=1, encoder=None):
         }
     if recipe.sound.chunk_s > 1:
         changes["sound"] = {"chunk_s": 0.6, "sample_rate": 16_000}
+    streams = {
+        name: {"encoder": {"start_from": ""}}
+        for name, stream in recipe.network.streams.items()
+        if stream.encoder.kind == "efficientnet"
+    }
     if encoder and "photo" in recipe.network.streams:
-        changes["network"] = {"streams": {"photo": {"features": {"model": encoder}}}}
-    return recipe.changed(changes)
+        streams["photo"] = {"features": {"model": encoder}}
+    return recipe.changed(changes | {"network": {"streams": streams}})
 
 
 def uaf_command(*arguments, **options):

@@ -14,6 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import uaf
 from tests.helpers import uaf_command, write_wav
 from uaf import InputError
 from uaf.predict.batch import Output, expand
@@ -54,7 +55,8 @@ def test_the_table_and_the_list_of_models(pig_model, pig_file):
     done = uaf_command(
         "predict", pig_file, "--model", "pig-context", "--noise-snr", "20", "--noise-on", "waveform"
     )
-    assert done.returncode == 0 and pig_model.config.display(pig_model.predict(pig_file).label) in done.stdout
+    expected = pig_model.predict(pig_file, noise=uaf.Noise(20, "waveform"))
+    assert done.returncode == 0 and pig_model.config.display(expected.label) in done.stdout
     listed = [line.split()[0] for line in uaf_command("models").stdout.splitlines()]
     assert listed == ["pig-context", "pig-valence", "cat-context", "garden-birds"]
 

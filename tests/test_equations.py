@@ -13,6 +13,7 @@ from torch import tensor
 from uaf.nn.fusion import Belief, Fused, UncertaintyFusion, fuse_gaussians
 from uaf.nn.losses import Lesson, LossSpec, objective, symmetric_kl, variance_regulariser
 from uaf.nn.network import Network
+from uaf.nn.summary import band_statistics, lowest_tones
 from uaf.signal.feature_specs import MelSpec
 from uaf.signal.features import Mel, cosine_basis, delta, mel_bank
 from uaf.train.loop import rate_factor
@@ -136,3 +137,33 @@ def test_selection_prefers_telling_features_that_do_not_repeat():
     values[:, 2] = values[:, 1]
     values[:, 4] += 3 * (classes % 2)
     assert sorted(select_features(values, classes, 2).tolist()) in ([1, 4], [2, 4])
+
+
+def test_streams_that_are_sure_of_different_things_raise_the_uncertainty():
+    spec = read_recipe("default").network.model_copy(update={"latent": 2})
+    fusion, sigma = UncertaintyFusion([2, 2], spec, 2).eval(), torch.full((1, 2), 0.1)
+    fusion.classifier[1].weight.data = torch.eye(2)
+    first, second = (Belief(mu, sigma, mu) for mu in (tensor([[20.0, 0.0]]), tensor([[0.0, 20.0]])))
+    agreed, torn = (fusion([first, other], torch.ones(1, 2)) for other in (first, second))
+    assert (agreed.uncertainty.item(), torn.uncertainty.item()) == pytest.approx((0.1, 0.6))
+    assert torn.weights.tolist() == [[0.5, 0.5]]
+
+
+@given(st.integers(0, 5), st.integers(0, 5))
+def test_band_statistics_skip_the_silence_around_a_call(before, after):
+    levels = torch.cat([-torch.ones(before, 2), tensor([[1.0, -0.5], [0.2, -0.5]]), -torch.ones(after, 2)])
+    assert band_statistics(levels[None])[0].tolist() == pytest.approx([0.6, -0.5, 0.4, 0, 0.8, 0, 1, -0.5])
+
+
+@given(st.integers(10, 190), st.sampled_from([1e-3, 1, 50]))
+def test_tones_resolve_pitch_at_any_gain(cycles, gain):
+    tone = torch.sin(torch.arange(6400) / 6400 * 2 * math.pi * cycles)[None]
+    tones = lowest_tones(gain * tone, 200)
+    assert tones.argmax() == cycles and tones.max().item() == pytest.approx(math.log(3200), abs=1e-3)
+
+
+def test_silence_gives_the_default_network_finite_gradients():
+    recipe = read_recipe("default")
+    network, windows = Network(recipe.network, recipe.sound, 2), torch.zeros(2, 6400)
+    network.encode("waveform", windows, torch.ones(2))[0].mu.sum().backward()
+    assert network.stream("waveform").encoder.filters.grad.isfinite().all()

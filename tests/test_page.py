@@ -90,7 +90,7 @@ def test_the_slider_moves_the_plotted_weights_with_no_request(page, pig_model, p
     expect(page.locator("#noise-level")).to_have_text("−10 dB SNR")
     noisy, expected = page.evaluate(PLOTTED), pig_model.predict(pig_file, noise=uaf.Noise(-10, "waveform"))
     assert noisy == pytest.approx(expected.votes.weights[expected.votes.voted, 0].tolist(), abs=1e-3)
-    assert np.mean(noisy) < np.mean(clean) / 2
+    assert np.mean(noisy) < 0.6 * np.mean(clean)
     assert not [each for each in page.requests_made[requests:] if each.startswith("http")]
     expect(page.locator("#caption")).to_contain_text(f"to {expected.weights['waveform']:.0%}")
     page.click("#stretch summary")

@@ -52,7 +52,7 @@ def test_the_record(pig_model, pig_file):
 def test_weight_leaves_the_noisy_stream(pig_model, pig_file, stream):
     clean = pig_model.predict(pig_file)
     noisy, again = (pig_model.predict(pig_file, noise=uaf.Noise(-10, stream)) for _ in range(2))
-    assert noisy.weights[stream] <= clean.weights[stream] / 2
+    assert noisy.weights[stream] <= 0.6 * clean.weights[stream]  # the other stream doubts a synthetic pig too
     assert noisy.to_dict() == again.to_dict()
     np.testing.assert_array_equal(noisy.votes.spans, clean.votes.spans)
 
@@ -212,6 +212,17 @@ def test_bundled_models_are_small_and_have_full_cards(name):
         part in card
         for part in ("model-index", "## Limits", "## Data and credits", "uaf train", "test split")
     )
+
+
+@needs_data
+@pytest.mark.parametrize("stream", ["waveform", "spectrogram"])
+def test_noise_halves_a_streams_weight_on_real_calls(pig_model, stream):
+    files = sorted((DATA / "pigs" / "audio").iterdir())[::50]
+    clean, noisy = (
+        np.mean([each.weights[stream] for each in pig_model.predict_many(files, noise=noise) if each.weights])
+        for noise in (None, uaf.Noise(-10, stream))
+    )
+    assert 0.3 < clean < 0.7 and noisy <= clean / 2
 
 
 @needs_data

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.torch import load_file, save_file
 
 import uaf
 from tests.helpers import bleat, make_herd, quick, uaf_command, write_wav
 from uaf.evaluate import evaluate
+from uaf.nn.efficientnet import EfficientNet
+from uaf.nn.spec import EfficientNetSpec
 from uaf.train import Setup, loop, train, tune
 from uaf.train.recipe import read_recipe, recipe_names
 
@@ -72,6 +76,33 @@ def test_every_recipe_trains_and_predicts(name, pair, cache, tiny_encoder, tmp_p
     ) == pytest.approx(1)
     if name == "bird-late":
         assert model.judge.network.fusion.shares.sum().item() == pytest.approx(1)
+
+
+def test_the_song_encoder_starts_from_timm_weights_and_predicts_without_them(pair, hub, tmp_path):
+    def recipe(source):
+        encoder = {"spectrogram": {"encoder": {"start_from": source}}}
+        changes = {"gate": False, "fit": {"learning_rate": 1e-9}, "network": {"streams": encoder}}
+        return quick("birds-sound").changed(changes)
+
+    own = EfficientNet(EfficientNetSpec(), 3, 64).timm_tensors()
+    assert own["blocks.4.2.conv_dw.weight"].shape == (672, 1, 5, 5)
+    (source := tmp_path / "source").mkdir()
+    save_file(own, source / "model.safetensors")
+    hub.add("tests/efficientnet", source)
+    train(pair, tmp_path / "model", recipe("tests/efficientnet"))
+    trained = load_file(tmp_path / "model" / "model.safetensors")
+    for name, expected in (
+        ("stem.conv.weight", own["conv_stem.weight"].sum(dim=1, keepdim=True)),
+        ("blocks.10.narrow.conv.weight", own["blocks.4.2.conv_pwl.weight"]),
+    ):
+        np.testing.assert_allclose(trained[f"network.streams.0.encoder.{name}"], expected, atol=1e-5)
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
+    done = uaf_command("predict", call(tmp_path, "hungry"), "--model", tmp_path / "model", env=offline)
+    assert done.returncode == 0
+
+    save_file({"conv_stem.weight": own["conv_stem.weight"]}, source / "model.safetensors")
+    with pytest.raises(uaf.ModelError, match="not timm's EfficientNet-B0"):
+        train(pair, tmp_path / "other", recipe(str(source)))
 
 
 def test_a_transformers_audio_model_as_a_cached_stream(pair, hub, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Pretrained encoders from transformers. They are fetched by name, as safetensors, and run no remote code."""
+"""Pretrained encoders. They are fetched by name, as safetensors, and run no remote code."""
 
 import json
 import os
@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 import soxr
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from uaf.checkpoint.locate import HUB_ID
+from uaf.checkpoint.locate import HUB_ID, WEIGHTS
 from uaf.errors import ModelError
-from uaf.nn.spec import NetworkSpec
+from uaf.nn.efficientnet import EfficientNet
+from uaf.nn.network import Network
+from uaf.nn.spec import EfficientNetSpec, NetworkSpec
 from uaf.signal import Floats
 from uaf.signal.feature_specs import PhotoSpec
 
@@ -21,15 +25,18 @@ PHOTO_SIDE = 224
 ENCODER_FILES = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
 
 
-def _load(name: str) -> tuple[Any, Path]:
+def _folder(name: str) -> Path:
     from uaf.checkpoint.hub import fetch
 
     if os.path.isdir(name):
-        folder = Path(name)
-    elif hub_id := HUB_ID.fullmatch(name):
-        folder = fetch(hub_id["repo"], hub_id["revision"], ENCODER_FILES)
-    else:
-        raise ModelError(f"The encoder '{name}' is neither a folder nor owner/name on the Hub.")
+        return Path(name)
+    if hub_id := HUB_ID.fullmatch(name):
+        return fetch(hub_id["repo"], hub_id["revision"], ENCODER_FILES)
+    raise ModelError(f"The encoder '{name}' is neither a folder nor owner/name on the Hub.")
+
+
+def _load(name: str) -> tuple[Any, Path]:
+    folder = _folder(name)
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -119,3 +126,15 @@ def tunable_backbones(spec: NetworkSpec) -> dict[str, nn.Module]:
         for name, stream in spec.streams.items()
         if isinstance(stream.features, PhotoSpec) and not stream.features.frozen
     }
+
+
+def start_pretrained(network: Network) -> None:
+    """Before training: the weights that its encoders start from."""
+    for stream, spec in network.spec.streams.items():
+        if isinstance(spec.encoder, EfficientNetSpec) and (name := spec.encoder.start_from):
+            file, encoder = _folder(name) / WEIGHTS, network.stream(stream).encoder
+            assert isinstance(encoder, EfficientNet)
+            try:
+                encoder.start_from(load_file(file))
+            except (OSError, SafetensorError, KeyError, RuntimeError):
+                raise ModelError(f"{name} is not timm's EfficientNet-B0 with safetensors weights.") from None

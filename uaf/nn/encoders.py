@@ -8,29 +8,11 @@ import math
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from uaf.nn.layers import ConvNorm, Masking, Pair, as_row
 from uaf.nn.spec import ConvSpec, DenseSpec, FilterbankSpec, ResNetSpec
+from uaf.nn.summary import Summary, beside
 from uaf.signal.features import mel_centres
-
-Pair = tuple[int, int]
-
-
-class ConvNorm(nn.Module):
-    """A convolution and its batch norm, which `fold` merges for prediction."""
-
-    def __init__(self, inputs: int, outputs: int, kernel: Pair, stride: Pair = (1, 1)) -> None:
-        super().__init__()
-        padding = (kernel[0] // 2, kernel[1] // 2)
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
-        self.norm: nn.Module = nn.BatchNorm2d(outputs)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return self.norm(self.conv(maps))
-
-    def fold(self) -> None:
-        if isinstance(self.norm, nn.BatchNorm2d):
-            self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
 
 
 class _BasicBlock(nn.Module):
@@ -84,42 +66,13 @@ class _OverTime(nn.Module):
         return maps[:, :, 0].mT
 
 
-class _BandSummary(nn.Module):
-    """Each band's mean, deviation, change and peak over the frames that hold sound, through one layer.
-
-    This keeps the fine detail of the spectrum, which strided convolutions blur.
-    """
-
-    def __init__(self, bands: int, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            nn.BatchNorm1d(4 * bands),
-            nn.Dropout(0.1),
-            nn.Linear(4 * bands, width),
-            nn.ReLU(),
-            nn.Dropout(0.1),
-        )
-
-    def forward(self, levels: Tensor) -> Tensor:
-        """`levels` is (batch, frames, bands) from -1 to 1."""
-        sounding = (levels.amax(dim=2, keepdim=True) > 0).float()
-
-        def mean(values: Tensor, mask: Tensor) -> Tensor:
-            return (values * mask).sum(dim=1) / mask.sum(dim=1).clamp_min(1)
-
-        level = mean(levels, sounding)
-        deviation = mean((levels - level[:, None]).square(), sounding).sqrt()
-        change = mean(levels.diff(dim=1).abs(), sounding[:, 1:] * sounding[:, :-1])
-        return self.layers(torch.cat([level, deviation, change, levels.amax(dim=1)], dim=1))
-
-
 class Conv(nn.Module):
-    """Keeps the bands apart to the end: unlike an object in a photo, a call means its pitch."""
+    """Strided layers over bands and frames, if any, then layers over time."""
 
     def __init__(self, spec: ConvSpec, channels: int, bands: int) -> None:
         super().__init__()
-        self.masking = spec.masking
-        self.summary = _BandSummary(bands, spec.summary) if spec.summary else None
+        self.masking = Masking(spec.masking)
+        self.summary = Summary(bands, spec.summary, spec.summary_dropout) if spec.summary else None
         self.layers = nn.Sequential()
         for outputs, band_stride, frame_stride in spec.layers:
             self.layers.append(ConvNorm(channels, outputs, (3, 3), (band_stride, frame_stride)))
@@ -129,20 +82,8 @@ class Conv(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         summary = self.summary(maps[:, 0].mT) if self.summary else None
-        if self.training and self.masking:
-            blank = self._stripes(maps, 2)[:, None, :, None] | self._stripes(maps, 3)[:, None, None]
-            maps = torch.where(blank, maps.mean(dim=(2, 3), keepdim=True), maps)
-        maps = self.layers(maps.contiguous(memory_format=torch.channels_last))
-        sequence = self.over_time(maps.permute(0, 3, 2, 1).flatten(2)[:, None].permute(0, 3, 1, 2))
-        if summary is None:
-            return sequence
-        return torch.cat([sequence, summary[:, None].expand(-1, sequence.shape[1], -1)], dim=2)
-
-    def _stripes(self, maps: Tensor, axis: int) -> Tensor:
-        centres, widths = torch.rand(2, len(maps), 1, device=maps.device)
-        return (
-            torch.linspace(0, 1, maps.shape[axis], device=maps.device) - centres
-        ).abs() < widths * self.masking / 2
+        maps = self.layers(self.masking(maps).contiguous(memory_format=torch.channels_last))
+        return beside(self.over_time(as_row(maps)), summary)
 
 
 class Filterbank(nn.Module):
@@ -158,12 +99,17 @@ class Filterbank(nn.Module):
         self.filters = nn.Parameter(wavelets.reshape(spec.filters, 1, -1, self.stride).permute(0, 3, 1, 2))
         first = ConvNorm(spec.filters, spec.width, (1, 3), (1, 2))
         self.over_time = _OverTime(first, spec.width, spec.depth)
+        self.summary = (
+            Summary(spec.filters, spec.summary, spec.summary_dropout, spec.tones) if spec.summary else None
+        )
 
     def forward(self, maps: Tensor) -> Tensor:
         length = maps.shape[-1] // self.stride * self.stride
         rows = maps[:, 0, :, :length].unflatten(-1, (-1, self.stride)).permute(0, 3, 1, 2)
         energy = functional.avg_pool2d(functional.conv2d(rows, self.filters).square(), (1, self.frame))
-        return self.over_time((energy.float() + 1e-4).log() / 4)
+        levels = (energy.float() + 1e-4).log() / 4
+        summary = self.summary((levels[:, :, 0].mT + 1) / 2, maps[:, 0, 0]) if self.summary else None
+        return beside(self.over_time(levels), summary)
 
 
 class Dense(nn.Module):

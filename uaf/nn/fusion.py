@@ -32,6 +32,11 @@ def fuse_gaussians(mu: Tensor, sigma: Tensor, present: Tensor) -> tuple[Tensor, 
     return weights, (weights * mu).sum(dim=1), (weights * sigma).sum(dim=1)
 
 
+def hesitation(logits: Tensor) -> Tensor:
+    """The chance that two draws from each row's probabilities differ."""
+    return 1 - logits.detach().softmax(dim=-1).square().sum(dim=-1)
+
+
 class Fusion(nn.Module):
     """`sizes` holds the width of each stream's mu and sigma, from which an absent stream's belief is made."""
 
@@ -55,14 +60,14 @@ class _GaussianHead(nn.Module):
         logits = self.classifier(mu)
         sigma = functional.softplus(self.sigma(embedding)) + EPSILON  # Eq. 3
         if self.doubt:
-            sigma = sigma + 1 - logits.detach().softmax(dim=-1).square().sum(dim=-1, keepdim=True)
+            sigma = sigma + hesitation(logits)[:, None]
         return Belief(mu, sigma, logits)
 
 
 class UncertaintyFusion(Fusion):
     def __init__(self, widths: list[int], spec: NetworkSpec, classes: int) -> None:
         super().__init__()
-        self.sizes = [(spec.latent, spec.latent)] * len(widths)
+        self.sizes, self.doubt = [(spec.latent, spec.latent)] * len(widths), spec.doubt
         self.heads = nn.ModuleList(_GaussianHead(width, spec, classes) for width in widths)
         self.classifier = nn.Sequential(nn.Dropout(spec.dropout), nn.Linear(spec.latent, classes, bias=False))
 
@@ -74,7 +79,10 @@ class UncertaintyFusion(Fusion):
         weights, latent, sigma = fuse_gaussians(mus, sigmas, present)
         if self.training:
             latent = latent + sigma * torch.randn_like(sigma)  # Eq. 7
-        return Fused(self.classifier(latent), weights.mean(dim=-1), sigma.mean(dim=-1))
+        logits, uncertainty = self.classifier(latent), sigma.mean(dim=-1)
+        if self.doubt:  # two streams can each be sure, of different things
+            uncertainty = uncertainty + hesitation(logits)
+        return Fused(logits, weights.mean(dim=-1), uncertainty)
 
 
 class ConcatFusion(Fusion):

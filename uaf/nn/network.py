@@ -6,8 +6,8 @@ from typing import Self, cast
 import torch
 from torch import Tensor, nn
 
-from uaf.nn.encoders import ConvNorm
 from uaf.nn.fusion import FUSIONS, Belief, Fused, Fusion
+from uaf.nn.layers import ConvNorm
 from uaf.nn.precision import full_precision
 from uaf.nn.spec import NetworkSpec
 from uaf.nn.stream import KnownMaps, Stream

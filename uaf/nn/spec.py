@@ -9,6 +9,7 @@ from uaf.spec import Spec
 
 Width = Annotated[int, Field(ge=1, le=2048)]
 Stride = Annotated[int, Field(ge=1, le=8)]
+Masked = Annotated[float, Field(ge=0, le=0.5)]  # in training, blank up to this share of bands and frames
 StreamName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
 
 
@@ -22,15 +23,25 @@ class ResNetSpec(Spec):
 class _Temporal(Spec):
     width: Width = 128
     depth: int = Field(default=2, ge=0, le=8)
+    summary: int = Field(default=0, ge=0, le=2048)  # the width of a layer on each band's statistics
+    summary_dropout: float = Field(default=0.3, ge=0, le=0.9)
 
 
 class ConvSpec(_Temporal):
-    """Strided 3x3 layers as (channels, band stride, frame stride), then residual layers over time."""
+    """Any strided 3x3 layers, as (channels, band stride, frame stride), then residual layers over time."""
 
     kind: Literal["conv"] = "conv"
-    layers: tuple[tuple[Width, Stride, Stride], ...] = Field(min_length=1, max_length=8)
-    summary: int = Field(default=0, ge=0, le=2048)  # the width of a layer on each band's statistics
-    masking: float = Field(default=0, ge=0, le=0.5)  # in training, blank up to this share of bands and frames
+    layers: tuple[tuple[Width, Stride, Stride], ...] = Field(max_length=8)
+    masking: Masked = 0
+
+
+class EfficientNetSpec(Spec):
+    """`start_from` is a folder or Hub repo with timm's EfficientNet-B0. Only training reads it."""
+
+    kind: Literal["efficientnet"] = "efficientnet"
+    start_from: str = ""
+    width: Width = 192
+    masking: Masked = 0
 
 
 class FilterbankSpec(_Temporal):
@@ -40,6 +51,7 @@ class FilterbankSpec(_Temporal):
     filters: int = Field(default=48, ge=1, le=256)
     taps_ms: int = Field(default=8, ge=1, le=64)
     frame_ms: int = Field(default=12, ge=1, le=100)
+    tones: int = Field(default=0, ge=0, le=2048)  # the summary also gets this many bins of the whole spectrum
 
 
 class DenseSpec(Spec):
@@ -50,7 +62,9 @@ class DenseSpec(Spec):
     select: int | None = Field(default=None, ge=1, le=16_384)
 
 
-EncoderSpec = Annotated[ResNetSpec | ConvSpec | FilterbankSpec | DenseSpec, Field(discriminator="kind")]
+EncoderSpec = Annotated[
+    ResNetSpec | ConvSpec | EfficientNetSpec | FilterbankSpec | DenseSpec, Field(discriminator="kind")
+]
 
 
 class PoolingSpec(Spec):
@@ -71,7 +85,7 @@ class StreamSpec(Spec):
         elif isinstance(self.features, WaveformSpec):
             allowed = {"filterbank", "resnet18"}
         else:
-            allowed = {"conv", "resnet18", "dense"}
+            allowed = {"conv", "efficientnet", "resnet18", "dense"}
         if self.encoder.kind not in allowed:
             raise ValueError(f"{self.features.kind} features need a {' or '.join(sorted(allowed))} encoder")
         return self

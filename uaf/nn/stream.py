@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from uaf.nn.efficientnet import EfficientNet
 from uaf.nn.encoders import Conv, Dense, Filterbank, ResNet18
 from uaf.nn.pooling import build_pooling
 from uaf.nn.precision import full_precision
-from uaf.nn.spec import ConvSpec, DenseSpec, FilterbankSpec, ResNetSpec, StreamSpec
+from uaf.nn.spec import ConvSpec, DenseSpec, EfficientNetSpec, FilterbankSpec, ResNetSpec, StreamSpec
 from uaf.signal.calls import SoundSpec
 from uaf.signal.feature_specs import FeatureSpec, MelSpec, VectorSpec, WaveformSpec
 from uaf.signal.features import MEL_KINDS, Waveform
@@ -72,6 +73,8 @@ def _build_encoder(spec: StreamSpec, probe: Tensor, rate: int) -> nn.Module:
             return ResNet18(spec.encoder, channels, flat=bands == 1)
         case ConvSpec():
             return Conv(spec.encoder, channels, bands)
+        case EfficientNetSpec():
+            return EfficientNet(spec.encoder, channels, bands)
         case FilterbankSpec():
             return Filterbank(spec.encoder, rate)
         case DenseSpec():

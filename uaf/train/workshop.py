@@ -12,13 +12,13 @@ from safetensors.torch import load_file, save
 
 from uaf.checkpoint.birdnet import open_birdnet
 from uaf.checkpoint.config import Config
-from uaf.checkpoint.pretrained import PhotoEncoder
+from uaf.checkpoint.pretrained import PhotoEncoder, start_pretrained
 from uaf.checkpoint.store import Checkpoint, plain_tensors, write_whole
 from uaf.data.audit import group_fingerprint
 from uaf.data.rows import Row
 from uaf.errors import InputError
 from uaf.nn.losses import LossSpec
-from uaf.nn.network import Network
+from uaf.nn.network import GATE_CLASSES, Network
 from uaf.nn.spec import NetworkSpec
 from uaf.predict.model import Model
 from uaf.progress import say
@@ -73,6 +73,9 @@ class Workshop:
         checkpoint.trained_on = frozenset(
             each for row in trained for each in (*row.fingerprints, group_fingerprint(row))
         )
+        if gate:  # from the seed alone: a kept gate is reused beside any classifier
+            torch.manual_seed(seed)
+            checkpoint.gate = Network(gate.network, recipe.sound, len(GATE_CLASSES))
         if self.base:
             _inherit(checkpoint, self.base)
         self._fit_classifier(checkpoint.network, recipe, rows, seed, title, watcher)
@@ -98,6 +101,7 @@ class Workshop:
                 CallBatches(self.material, each, self.labels, rows, seed) for each in (unaugmented, recipe)
             )
             if not self.base:
+                start_pretrained(network)
                 standardise(network, plain)
             fit_network(
                 network, batches, recipe.fit, recipe.loss, seed, self.hardware, title, resume_file, watcher
