@@ -106,7 +106,7 @@ class Filterbank(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         length = maps.shape[-1] // self.stride * self.stride
         rows = maps[:, 0, :, :length].unflatten(-1, (-1, self.stride)).permute(0, 3, 1, 2)
-        energy = functional.avg_pool2d(functional.conv2d(rows, self.filters).square(), (1, self.frame))
+        energy = functional.avg_pool2d(functional.conv2d(rows, self.filters).square_(), (1, self.frame))
         levels = (energy.float() + 1e-4).log() / 4
         summary = self.summary((levels[:, :, 0].mT + 1) / 2, maps[:, 0, 0]) if self.summary else None
         return beside(self.over_time(levels), summary)

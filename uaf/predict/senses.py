@@ -24,7 +24,8 @@ from uaf.signal.feature_specs import PhotoSpec
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_pixels
 
-_BATCH_SAMPLES = {"cpu": 450_000, "cuda": 1 << 22}  # on a CPU, what stays in the cache
+_BATCH_SAMPLES = {"cpu": 1_500_000, "cuda": 1 << 22}
+_REUSED_BYTES = 31 << 20  # once glibc has freed a block this large, batches reuse their memory
 _SILENT = 1e-7
 _WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
 
@@ -34,6 +35,7 @@ class Senses:
         self.network, self.gate, self.device = checkpoint.network, checkpoint.gate, device
         self.sound, self.spec = checkpoint.config.sound, checkpoint.config.network
         self.batch = max(_BATCH_SAMPLES.get(device[:4], _BATCH_SAMPLES["cpu"]) // self.sound.chunk_samples, 1)
+        np.empty(_REUSED_BYTES, np.uint8)
         self._frontends = {
             name: Frontend(stream.features, self.sound.sample_rate, device, cache)
             for name, stream in self.spec.streams.items()
