@@ -96,6 +96,7 @@ def test_the_song_encoder_starts_from_timm_weights_and_predicts_without_them(pai
         ("blocks.10.narrow.conv.weight", own["blocks.4.2.conv_pwl.weight"]),
     ):
         np.testing.assert_allclose(trained[f"network.streams.0.encoder.{name}"], expected, atol=1e-5)
+    assert "tests/efficientnet" not in (tmp_path / "model" / "config.json").read_text()
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
     done = uaf_command("predict", call(tmp_path, "hungry"), "--model", tmp_path / "model", env=offline)
     assert done.returncode == 0

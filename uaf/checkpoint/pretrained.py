@@ -128,9 +128,9 @@ def tunable_backbones(spec: NetworkSpec) -> dict[str, nn.Module]:
     }
 
 
-def start_pretrained(network: Network) -> None:
+def start_pretrained(network: Network, wanted: NetworkSpec) -> None:
     """Before training: the weights that its encoders start from."""
-    for stream, spec in network.spec.streams.items():
+    for stream, spec in wanted.streams.items():
         if isinstance(spec.encoder, EfficientNetSpec) and (name := spec.encoder.start_from):
             file, encoder = _folder(name) / WEIGHTS, network.stream(stream).encoder
             assert isinstance(encoder, EfficientNet)

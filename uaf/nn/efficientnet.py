@@ -13,13 +13,8 @@ from uaf.nn.layers import ConvNorm, Masking, as_row
 from uaf.nn.spec import EfficientNetSpec
 
 _STEM = 32
-_STAGES = (
-    (1, 16, 3, 1),
-    (2, 24, 3, 2),
-    (2, 40, 5, 2),
-    (3, 80, 3, 2),
-    (3, 112, 5, 1),
-)  # blocks, outputs, kernel, stride
+# Each stage as blocks, outputs, kernel and stride.
+_STAGES = ((1, 16, 3, 1), (2, 24, 3, 2), (2, 40, 5, 2), (3, 80, 3, 2), (3, 112, 5, 1))
 _PIXEL_SCALE = 2  # levels from -1 to 1, to about the range of standardised pixels
 
 

@@ -26,7 +26,6 @@ class MelSpec(_Features):
     bands: int = Field(default=64, ge=8, le=256)
     low_hz: float = Field(default=0, ge=0)
     range_db: float = Field(default=70, ge=10, le=200)
-    contrast: bool = False  # a second channel with each band's mean removed
     cepstra: int = Field(default=20, ge=1, le=128)
 
 

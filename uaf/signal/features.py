@@ -86,10 +86,7 @@ class Mel(nn.Module):
         return mel.clamp_min(10 ** (-self.spec.range_db / 10)).log().mT * (10 / math.log(10))
 
     def forward(self, windows: Tensor) -> Tensor:
-        maps = self.relative_db(self.power(windows)) * (2 / self.spec.range_db) + 1
-        if self.spec.contrast:
-            return torch.stack([maps, maps - maps.mean(dim=-1, keepdim=True)], dim=1)
-        return maps[:, None]
+        return self.relative_db(self.power(windows))[:, None] * (2 / self.spec.range_db) + 1
 
 
 class PaperMel(Mel):

@@ -19,7 +19,7 @@ from uaf.data.rows import Row
 from uaf.errors import InputError
 from uaf.nn.losses import LossSpec
 from uaf.nn.network import GATE_CLASSES, Network
-from uaf.nn.spec import NetworkSpec
+from uaf.nn.spec import EfficientNetSpec, NetworkSpec
 from uaf.predict.model import Model
 from uaf.progress import say
 from uaf.signal.feature_specs import BirdnetSpec, PhotoSpec, VectorSpec
@@ -28,7 +28,7 @@ from uaf.train.corpus import cache_key
 from uaf.train.gate_batches import GateBatches
 from uaf.train.loop import Hardware, Watcher, fit_network
 from uaf.train.material import Material
-from uaf.train.recipe import AugmentSpec, Recipe
+from uaf.train.recipe import AugmentSpec, Recipe, Settings
 from uaf.train.statistics import describe_training_data, standardise
 
 _LOWEST_RATE = 8_000
@@ -101,7 +101,7 @@ class Workshop:
                 CallBatches(self.material, each, self.labels, rows, seed) for each in (unaugmented, recipe)
             )
             if not self.base:
-                start_pretrained(network)
+                start_pretrained(network, recipe.network)
                 standardise(network, plain)
             fit_network(
                 network, batches, recipe.fit, recipe.loss, seed, self.hardware, title, resume_file, watcher
@@ -124,12 +124,13 @@ class Workshop:
         return [(row.fingerprints, row.label, row.split) for row in self.negatives]
 
     def config(self, recipe: Recipe, gated: bool) -> Config:
-        """The model's config. It names a user's BirdNET file by its hash alone."""
-        unnamed = {
-            name: {"features": {"file": ""}}
-            for name, stream in recipe.network.streams.items()
-            if isinstance(stream.features, BirdnetSpec)
-        }
+        """The model's config, without the names of the files that only training reads."""
+        unnamed: Settings = {}
+        for name, stream in recipe.network.streams.items():
+            if isinstance(stream.features, BirdnetSpec):
+                unnamed[name] = {"features": {"file": ""}}
+            elif isinstance(stream.encoder, EfficientNetSpec):
+                unnamed[name] = {"encoder": {"start_from": ""}}
         return Config(
             labels=tuple(self.labels),
             sound=recipe.sound,

@@ -129,8 +129,8 @@ class Presenter:
                 if place < 3 or share >= 0.01
             ],
             "weights": [
-                {"name": wording.stream_name(config, name), "share": round(share, 4), "colour": shades[name]}
-                | {"clean": round((self.clean.weights or {})[name], 4)}
+                {"name": wording.stream_name(config, name), "share": share, "colour": shades[name]}
+                | {"clean": (self.clean.weights or {})[name]}
                 for name, share in (result.weights or {}).items()
                 if (self.clean.weights or {})[name]
             ],
