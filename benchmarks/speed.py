@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 import torch
 from gradio_client import Client, handle_file
 
@@ -114,7 +113,7 @@ def ten_hours() -> None:
     file, started, peak = dense("pigs", 36_000), time.perf_counter(), 0
     with tempfile.TemporaryDirectory() as scratch:
         command = [UAF, "predict", str(file), "--model", "pig-context", "--out", f"{scratch}/out.jsonl"]
-        with psutil.Popen(command) as process:
+        with subprocess.Popen(command) as process:
             while process.poll() is None:
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])

@@ -15,6 +15,7 @@ from uaf.checkpoint.locate import CONFIG, WEIGHTS, Source, read_config
 from uaf.checkpoint.pretrained import tunable_backbones
 from uaf.errors import ModelError
 from uaf.nn.network import GATE_CLASSES, Network
+from uaf.nn.spec import NetworkSpec
 
 
 @dataclass
@@ -25,10 +26,16 @@ class Checkpoint:
     trained_on: frozenset[int] = field(default_factory=frozenset)  # fingerprints, from which no sound follows
 
     @classmethod
-    def untrained(cls, config: Config) -> "Checkpoint":
-        network = Network(config.network, config.sound, len(config.labels), tunable_backbones(config.network))
-        gate = Network(config.gate, config.sound, len(GATE_CLASSES)) if config.gate else None
-        return cls(config, network, gate)
+    def untrained(cls, config: Config, seed: int | None = None) -> "Checkpoint":
+        """With a `seed`, each network starts from it alone, so a kept gate suits any classifier."""
+
+        def build(spec: NetworkSpec, classes: int) -> Network:
+            if seed is not None:
+                torch.manual_seed(seed)
+            return Network(spec, config.sound, classes, tunable_backbones(spec))
+
+        network = build(config.network, len(config.labels))
+        return cls(config, network, build(config.gate, len(GATE_CLASSES)) if config.gate else None)
 
     def modules(self) -> nn.ModuleDict:
         return nn.ModuleDict({"network": self.network} | ({"gate": self.gate} if self.gate else {}))

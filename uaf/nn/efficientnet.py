@@ -50,13 +50,12 @@ class EfficientNet(nn.Module):
         super().__init__()
         self.masking = Masking(spec.masking)
         self.stem = ConvNorm(channels, _STEM, (3, 3), (2, 2))
-        self.blocks, self._timm_blocks = nn.Sequential(), dict[str, _Block]()
+        self.blocks = nn.Sequential()
         channels, bands = _STEM, math.ceil(bands / 2)
         for stage, (count, outputs, kernel, stride) in enumerate(_STAGES):
             for number in range(count):
-                block = _Block(channels, outputs, kernel, 1 if number else stride, widens=stage > 0)
-                self.blocks.append(block)
-                self._timm_blocks[f"blocks.{stage}.{number}"], channels = block, outputs
+                self.blocks.append(_Block(channels, outputs, kernel, 1 if number else stride, stage > 0))
+                channels = outputs
             bands = math.ceil(bands / stride)
         self.join = nn.Sequential(nn.Dropout(0.1), ConvNorm(channels * bands, spec.width, (1, 1)), nn.ReLU())
 
@@ -68,8 +67,10 @@ class EfficientNet(nn.Module):
     def timm_tensors(self) -> dict[str, Tensor]:
         """The pretrained part's own tensors, by the names that timm gives them."""
         parts = {"conv_stem": self.stem.conv, "bn1": self.stem.norm}
-        for place, block in self._timm_blocks.items():
-            parts |= {f"{place}.{name}": part for name, part in block.timm_parts().items()}
+        places = [f"{stage}.{number}" for stage, (count, *_) in enumerate(_STAGES) for number in range(count)]
+        for place, block in zip(places, self.blocks, strict=True):
+            assert isinstance(block, _Block)
+            parts |= {f"blocks.{place}.{name}": part for name, part in block.timm_parts().items()}
         return {
             f"{name}.{key}": each for name, part in parts.items() for key, each in part.state_dict().items()
         }

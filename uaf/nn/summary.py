@@ -6,7 +6,7 @@ These keep the fine detail that convolutions blur, and leave less room to learn 
 import torch
 from torch import Tensor, nn
 
-from uaf.nn.precision import full_precision
+from uaf.signal.features import power_of
 
 _STATISTICS = 4
 
@@ -31,7 +31,7 @@ def lowest_tones(windows: Tensor, count: int) -> Tensor:
     """The log power in the first bins of each whole window's spectrum, which resolves a grunt's pitch."""
     bins = torch.fft.rfft(windows, max(windows.shape[1], 2 * count))[:, :count]
     total = torch.linalg.vector_norm(windows, dim=1, keepdim=True).square().clamp_min(1e-20)
-    return (torch.addcmul(bins.real.square(), bins.imag, bins.imag) / total + 1e-5).log()
+    return (power_of(bins) / total + 1e-5).log()
 
 
 class Summary(nn.Module):
@@ -47,8 +47,7 @@ class Summary(nn.Module):
     def forward(self, levels: Tensor, windows: Tensor | None = None) -> Tensor:
         statistics = band_statistics(levels)
         if self.tones and windows is not None:
-            with full_precision(windows):
-                statistics = torch.cat([statistics, lowest_tones(windows, self.tones)], dim=1)
+            statistics = torch.cat([statistics, lowest_tones(windows, self.tones)], dim=1)
         return self.layers(statistics)
 
 

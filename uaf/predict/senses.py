@@ -57,14 +57,16 @@ class Senses:
 
     def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[Heard]:
         """Any number of chunks, a batch at a time."""
-        chunks = iter(chunks)
+        chunks, noisy, names = iter(chunks), self.noisy_streams(noise), self.spec.named("audio")
+        clean = [name for name in names if name not in noisy or name == names[-1]]
         while batch := list(islice(chunks, self.batch)):
-            heard = self._hear(batch)
+            heard = self._hear(batch, clean)
             yield self.hear_through(noise, batch, heard) if noise else heard
 
     @torch.inference_mode()
-    def _hear(self, chunks: Sequence[Chunk]) -> Heard:
-        names, known = self.spec.named("audio"), KnownMaps()
+    def _hear(self, chunks: Sequence[Chunk], names: Sequence[str]) -> Heard:
+        """The clean sound through these streams, of which the last judges familiarity."""
+        known: KnownMaps = {}
         clean, seconds = self._windows(chunks, None)
         encoded = {name: self._encode(name, clean, seconds, known) for name in names}
         familiarity = encoded[names[-1]][1]
@@ -75,7 +77,7 @@ class Senses:
     @torch.inference_mode()
     def hear_through(self, noise: Noise, chunks: Sequence[Chunk], clean: Heard) -> Heard:
         """A batch of chunks that was heard clean, again with noise. Only the streams that it reaches run."""
-        if not (names := clean.beliefs.keys() & self.noisy_streams(noise)):
+        if not (names := set(self.spec.named("audio")).intersection(self.noisy_streams(noise))):
             return clean
         spoiled, seconds = self._windows(chunks, noise)
         noisy = {name: self._encode(name, spoiled, seconds)[0] for name in names}

@@ -39,6 +39,10 @@ def peak_normalise(windows: Tensor) -> Tensor:
     return windows / windows.abs().amax(dim=-1, keepdim=True).clamp_min(_TINY)
 
 
+def power_of(spectrum: Tensor) -> Tensor:
+    return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+
+
 def delta(maps: Tensor) -> Tensor:
     """The slope over five frames, with the edges repeated."""
     padded = functional.pad(maps, (2, 2), mode="replicate")
@@ -76,8 +80,7 @@ class Mel(nn.Module):
 
     def power(self, windows: Tensor) -> Tensor:
         """(batch, frames, bins) of windows that are already padded."""
-        spectrum = torch.fft.rfft(windows.unfold(-1, self.size, self.hop) * self.window)
-        return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+        return power_of(torch.fft.rfft(windows.unfold(-1, self.size, self.hop) * self.window))
 
     def relative_db(self, power: Tensor) -> Tensor:
         """(batch, bands, frames) in decibels below the peak."""

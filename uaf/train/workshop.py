@@ -18,7 +18,7 @@ from uaf.data.audit import group_fingerprint
 from uaf.data.rows import Row
 from uaf.errors import InputError
 from uaf.nn.losses import LossSpec
-from uaf.nn.network import GATE_CLASSES, Network
+from uaf.nn.network import Network
 from uaf.nn.spec import EfficientNetSpec, NetworkSpec
 from uaf.predict.model import Model
 from uaf.progress import say
@@ -67,15 +67,11 @@ class Workshop:
         """An uncalibrated model of these rows. It has a gate if `negatives` is given, even as empty."""
         recipe = recipe or self.recipe
         gate = recipe.gate if negatives is not None and recipe.network.named("audio") else None
-        torch.manual_seed(seed)
-        checkpoint = Checkpoint.untrained(self.config(recipe, gated=gate is not None))
+        checkpoint = Checkpoint.untrained(self.config(recipe, gated=gate is not None), seed)
         trained = [self.rows[row] for row in rows]
         checkpoint.trained_on = frozenset(
             each for row in trained for each in (*row.fingerprints, group_fingerprint(row))
         )
-        if gate:  # from the seed alone: a kept gate is reused beside any classifier
-            torch.manual_seed(seed)
-            checkpoint.gate = Network(gate.network, recipe.sound, len(GATE_CLASSES))
         if self.base:
             _inherit(checkpoint, self.base)
         self._fit_classifier(checkpoint.network, recipe, rows, seed, title, watcher)
