@@ -23,7 +23,7 @@ NOISY_SOUND, NOISY_PHOTO = uaf.Noise(-10, "audio"), uaf.Noise(-10, "photo")
 
 def measure(model: Model) -> dict[str, object]:
     """Every kind of input, clean and with each input at -10 dB. Sound alone is the missing-photo case."""
-    test, targets, entry = split(rows_of("birds"))[1], model.senses.noise_targets(), {}
+    test, targets, entry = split(rows_of("birds"))[1], model.encoder.noise_targets(), {}
     clean = encode(model, test)
     conditions = {"clean": clean}
     noises = [NOISY_SOUND] * ("audio" in targets) + [NOISY_PHOTO] * (

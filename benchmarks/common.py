@@ -17,11 +17,11 @@ from uaf.data import Columns, read_data
 from uaf.data.audit import audit
 from uaf.data.rows import Row
 from uaf.evaluate.cases import Outcome
-from uaf.evaluate.metrics import Sheet, headline
+from uaf.evaluate.metrics import Predictions, headline
 from uaf.predict.model import Model
 from uaf.train.folds import CrossValidation
 from uaf.train.recipe import Recipe
-from uaf.train.workshop import Workshop, usable_rows
+from uaf.train.trainer import Trainer, usable_rows
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("UAF_DATA", ROOT.parent / "shared" / "data"))
@@ -45,14 +45,14 @@ def fit(recipe: Recipe, rows: Sequence[Row], seed: int = 0) -> tuple[Model, floa
     started = time.process_time()
     folds = int(recipe.network.fusion == "late")
     recipe = recipe.changed({"calibration": {"folds": folds}, "gate": False})
-    workshop = Workshop(recipe, usable_rows(recipe.network, rows), CACHE)
-    validation = CrossValidation(workshop, seed)
-    checkpoint = validation.settle(workshop.fit(range(len(workshop.rows)), seed, "Model"))
-    return workshop.model(checkpoint), time.process_time() - started
+    trainer = Trainer(recipe, usable_rows(recipe.network, rows), CACHE)
+    validation = CrossValidation(trainer, seed)
+    checkpoint = validation.settle(trainer.fit(range(len(trainer.rows)), seed, "Model"))
+    return trainer.model(checkpoint), time.process_time() - started
 
 
 def scores(model: Model, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    found = headline(Sheet.of(outcomes, model.labels))
+    found = headline(Predictions.of(outcomes, model.labels))
     return {name: value and round(value, 4) for name, value in found.items()} | {"cases": len(outcomes)}
 
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import tensor
 
-from uaf.nn.fusion import Belief, Fused, UncertaintyFusion, fuse_gaussians
-from uaf.nn.losses import Lesson, LossSpec, objective, symmetric_kl, variance_regulariser
+from uaf.nn.fusion import Fused, StreamOutput, UncertaintyFusion, fuse_gaussians
+from uaf.nn.losses import LossSpec, StreamTarget, objective, symmetric_kl, variance_regulariser
 from uaf.nn.network import Network
 from uaf.nn.summary import band_statistics, lowest_tones
 from uaf.signal.feature_specs import MelSpec
@@ -33,9 +33,9 @@ def test_eq3_sigma_is_softplus_plus_epsilon():
     fusion = paper_fusion()
     fusion.heads[0].mu.weight.data = tensor([[1.0, 2.0], [0.0, -1.0]])
     fusion.heads[0].sigma.weight.data = tensor([[0.0, 0.0], [-100.0, 0.0]])
-    belief = fusion.believe(0, tensor([[1.0, 3.0]]))
-    assert belief.mu.tolist() == [[7, -3]]
-    assert belief.sigma[0].tolist() == pytest.approx([LN2 + 1e-6, 1e-6], rel=1e-6)
+    output = fusion.head(0, tensor([[1.0, 3.0]]))
+    assert output.mu.tolist() == [[7, -3]]
+    assert output.sigma[0].tolist() == pytest.approx([LN2 + 1e-6, 1e-6], rel=1e-6)
 
 
 def test_eq4_to_6_weigh_each_dimension_by_the_other_sigma():
@@ -49,42 +49,45 @@ def test_eq4_to_6_weigh_each_dimension_by_the_other_sigma():
 def test_eq7_samples_in_training_only():
     fusion = paper_fusion()
     fusion.classifier[1].weight.data = torch.eye(2)
-    belief = Belief(torch.full((20_000, 2), 5.0), torch.full((20_000, 2), 2.0), torch.zeros(20_000, 2))
+    output = StreamOutput(torch.full((20_000, 2), 5.0), torch.full((20_000, 2), 2.0), torch.zeros(20_000, 2))
     torch.manual_seed(0)
-    sampled = fusion.train()([belief, belief], torch.ones(20_000, 2)).logits
+    sampled = fusion.train()([output, output], torch.ones(20_000, 2)).logits
     assert (sampled.mean().item(), sampled.std().item()) == pytest.approx((5, 2), abs=0.05)
-    assert (fusion.eval()([belief, belief], torch.ones(20_000, 2)).logits == 5).all()
+    assert (fusion.eval()([output, output], torch.ones(20_000, 2)).logits == 5).all()
 
 
 def test_eq11_and_eq14():
     # (1/4, 3/4) against (1/2, 1/2): (1/4) ln 2 + (1/4) ln 1.5
     assert symmetric_kl(tensor([0, 2 * LN3]), tensor([1.0, 1.0]), 2).item() == pytest.approx(LN3 / 4)
-    belief = Belief(tensor([[1.0, 0.0]]), tensor([[1.0, 2.0]]), torch.zeros(1, 2))
-    assert variance_regulariser(belief).item() == pytest.approx(0.5 + 1.5 - LN2)
+    output = StreamOutput(tensor([[1.0, 0.0]]), tensor([[1.0, 2.0]]), torch.zeros(1, 2))
+    assert variance_regulariser(output).item() == pytest.approx(0.5 + 1.5 - LN2)
 
 
 def test_eq8_to_15_together():
     """Stream a gives the true class 1/2 and 1/4; stream b and the fused head give it 1/2. Sigmas are 1."""
     target, ones = tensor([[1.0, 0.0], [1.0, 0.0]]), torch.ones(2)
     even, sigma = torch.zeros(2, 2), torch.ones(2, 1)
-    beliefs = {"a": Belief(2 * sigma, sigma, tensor([[0, 0], [0, LN3]])), "b": Belief(0 * sigma, sigma, even)}
-    lessons = dict.fromkeys(beliefs, Lesson(target, ones, 0 * ones))
+    outputs = {
+        "a": StreamOutput(2 * sigma, sigma, tensor([[0, 0], [0, LN3]])),
+        "b": StreamOutput(0 * sigma, sigma, even),
+    }
+    targets = dict.fromkeys(outputs, StreamTarget(target, ones, 0 * ones))
     spec = LossSpec(
         sigma="paper", classification=2, difficulty={"a": 3, "b": 5}, joint_difficulty=7, regulariser=11
     )
     classification = (LN2 + 1.5 * LN2 + LN2) / 3
     own = LN2 / 6  # (1/3, 2/3) against halves
     joint = 0.15 * LN2  # (1/5, 1/5, 2/5, 1/5) against quarters
-    loss = objective(spec, Fused(even, even, ones), target, beliefs, lessons)
+    loss = objective(spec, Fused(even, even, ones), target, outputs, targets)
     assert loss.item() == pytest.approx(2 * classification + 3 * own + 7 * joint + 11 * 2, rel=1e-5)
 
 
 @pytest.mark.parametrize(("kind", "hard_sample_gets_more"), [("paper", False), ("scale", True)])
 def test_only_the_corrected_loss_gives_hard_samples_more_sigma(kind, hard_sample_gets_more):
     sigma, target = torch.ones(2, 1, requires_grad=True), tensor([[1.0, 0.0], [1.0, 0.0]])
-    beliefs = {"a": Belief(torch.zeros(2, 1), sigma, tensor([[3.0, 0.0], [0.0, 3.0]]))}
-    lessons = {"a": Lesson(target, torch.ones(2), torch.zeros(2))}
-    objective(LossSpec(sigma=kind, regulariser=0), None, target, beliefs, lessons).backward()
+    outputs = {"a": StreamOutput(torch.zeros(2, 1), sigma, tensor([[3.0, 0.0], [0.0, 3.0]]))}
+    targets = {"a": StreamTarget(target, torch.ones(2), torch.zeros(2))}
+    objective(LossSpec(sigma=kind, regulariser=0), None, target, outputs, targets).backward()
     easy, hard = (-sigma.grad).flatten().tolist()
     assert (hard > easy) == hard_sample_gets_more
 
@@ -143,7 +146,7 @@ def test_streams_that_are_sure_of_different_things_raise_the_uncertainty():
     spec = read_recipe("default").network.model_copy(update={"latent": 2})
     fusion, sigma = UncertaintyFusion([2, 2], spec, 2).eval(), torch.full((1, 2), 0.1)
     fusion.classifier[1].weight.data = torch.eye(2)
-    first, second = (Belief(mu, sigma, mu) for mu in (tensor([[20.0, 0.0]]), tensor([[0.0, 20.0]])))
+    first, second = (StreamOutput(mu, sigma, mu) for mu in (tensor([[20.0, 0.0]]), tensor([[0.0, 20.0]])))
     agreed, torn = (fusion([first, other], torch.ones(1, 2)) for other in (first, second))
     assert (agreed.uncertainty.item(), torn.uncertainty.item()) == pytest.approx((0.1, 0.6))
     assert torn.weights.tolist() == [[0.5, 0.5]]

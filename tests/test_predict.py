@@ -11,7 +11,7 @@ import uaf
 from tests.helpers import DATA, ROOT, bleat, needs_data, write_photo, write_wav
 from uaf.checkpoint.locate import bundled_names, locate
 from uaf.checkpoint.store import read_checkpoint
-from uaf.predict.study import STEPS_DB, Study
+from uaf.predict.sweep import STEPS_DB, NoiseSweep
 from uaf.signal import voices
 from uaf.signal.synthetic import coloured_noise
 
@@ -69,7 +69,7 @@ def test_real_noise_raises_uncertainty_only_within_its_stretch(pig_model, pig_fi
 
 @pytest.mark.parametrize("stretch", [(None, None), (1.0, 3.3)])
 def test_each_step_of_a_sweep_equals_predict(pig_model, pig_file, stretch):
-    steps = list(Study(pig_model, pig_file, stretch=stretch).sweep())
+    steps = list(NoiseSweep(pig_model, pig_file, stretch=stretch).sweep())
     assert len(steps) == 3 * len(STEPS_DB)
     for noise, result in steps:
         direct = pig_model.predict(pig_file, noise=noise)

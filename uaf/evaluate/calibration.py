@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 from uaf.checkpoint.config import Trust
 from uaf.evaluate.cases import Outcome, by_inputs
-from uaf.evaluate.metrics import Array, Sheet
+from uaf.evaluate.metrics import Array, Predictions
 from uaf.predict.decide import temper
 from uaf.spec import Spec
 
@@ -30,11 +30,11 @@ def calibrate(
     """`outcomes` come from models with neutral trust."""
     temperature, ok_from, familiar_from, scope_from = {}, {}, {}, None
     for inputs, some in by_inputs([each for each in outcomes if each.result.probabilities]).items():
-        sheet = Sheet.of(some, labels)
-        temperature[inputs] = round(fit_temperature(sheet.probabilities, sheet.truth), 4)
-        confidence = temper(sheet.probabilities, temperature[inputs]).max(axis=1)
+        predictions = Predictions.of(some, labels)
+        temperature[inputs] = round(fit_temperature(predictions.probabilities, predictions.truth), 4)
+        confidence = temper(predictions.probabilities, temperature[inputs]).max(axis=1)
         floor = 0.5 + 0.4 / len(labels)
-        ok_from[inputs] = round(max(ok_threshold(confidence, sheet.right, spec.ok_accuracy), floor), 4)
+        ok_from[inputs] = round(max(ok_threshold(confidence, predictions.right, spec.ok_accuracy), floor), 4)
         if inputs != "audio+photo" and gated:
             familiar_from[inputs] = _lowest(
                 [each.result.familiarity for each in some], spec.keep_familiar, 0.03

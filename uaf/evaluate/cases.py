@@ -34,20 +34,20 @@ class Outcome:
 
 def encode(model: Model, rows: Sequence[Row], *noises: Noise | None) -> list[Case]:
     """There can be one noise for the sound and one for the photo."""
-    spec, senses = model.config.network, model.senses
+    spec, encoder = model.config.network, model.encoder
     by_modality = {
-        spec.streams[name].features.modality: each for each in noises for name in senses.noisy_streams(each)
+        spec.streams[name].features.modality: each for each in noises for name in encoder.noisy_streams(each)
     }
     cases: list[Case] = []
     lone_sounds, lone_photos = [], defaultdict(list)
     for row in track(rows, "Scoring"):
-        place = Evidence(location=senses.place(row.location))
+        place = Evidence(location=encoder.place(row.location))
         sound = seen = None
         if row.audio and spec.named("audio"):
-            sound = list(senses.listen(model.chunks(Recording(row.audio)), by_modality.get("audio")))
+            sound = list(encoder.listen(model.chunks(Recording(row.audio)), by_modality.get("audio")))
             cases.append(Case(row, "audio", replace(place, sound=sound)))
         if row.photo and spec.named("photo"):
-            seen = senses.spoil(*model.frame(row.photo), by_modality.get("photo"))
+            seen = encoder.spoil(*model.frame(row.photo), by_modality.get("photo"))
             cases.append(Case(row, "photo", replace(place, photo=seen)))
         if sound is not None and seen is not None:
             cases.append(Case(row, "audio+photo", replace(place, sound=sound, photo=seen)))

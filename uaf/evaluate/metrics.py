@@ -16,7 +16,7 @@ Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Predictions:
     """Outcomes as arrays. A row with no call has uniform probabilities and the extra, always wrong, guess."""
 
     labels: list[str]
@@ -28,7 +28,7 @@ class Sheet:
     groups: Array
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome], known: Sequence[str]) -> "Sheet":
+    def of(cls, outcomes: Sequence[Outcome], known: Sequence[str]) -> "Predictions":
         labels = [*known, *sorted({each.row.label for each in outcomes} - set(known))]
         index = {label: position for position, label in enumerate(labels)}
         probabilities = np.zeros((len(outcomes), len(labels)))
@@ -80,45 +80,49 @@ def choice_scores(truth: Array, guess: Array, classes: int, weights: Array | Non
     }
 
 
-def intervals(sheet: Sheet) -> dict[str, list[float]]:
+def intervals(predictions: Predictions) -> dict[str, list[float]]:
     """95% intervals from resampling whole groups, since one animal's calls are not independent."""
-    count, rng = sheet.groups.max() + 1, np.random.default_rng(0)
+    count, rng = predictions.groups.max() + 1, np.random.default_rng(0)
     if count < 2:
         return {}
     draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
     scores = [
-        choice_scores(sheet.truth, sheet.guess, len(sheet.labels), draw[sheet.groups]) for draw in draws
+        choice_scores(predictions.truth, predictions.guess, len(predictions.labels), draw[predictions.groups])
+        for draw in draws
     ]
     return {name: np.quantile([each[name] for each in scores], [0.025, 0.975]).tolist() for name in scores[0]}
 
 
-def reliability(sheet: Sheet) -> list[dict[str, float]]:
-    bins = np.minimum((sheet.confidence * BINS).astype(int), BINS - 1)
+def reliability(predictions: Predictions) -> list[dict[str, float]]:
+    bins = np.minimum((predictions.confidence * BINS).astype(int), BINS - 1)
     return [
         {
-            "confidence": float(sheet.confidence[bins == each].mean()),
-            "accuracy": float(sheet.right[bins == each].mean()),
+            "confidence": float(predictions.confidence[bins == each].mean()),
+            "accuracy": float(predictions.right[bins == each].mean()),
             "count": int((bins == each).sum()),
         }
         for each in np.unique(bins)
     ]
 
 
-def headline(sheet: Sheet) -> dict[str, float | None]:
+def headline(predictions: Predictions) -> dict[str, float | None]:
     """Every single-number score. One that the data cannot give is None."""
-    ok, scored = sheet.status == "ok", np.isfinite(sheet.uncertainty)
-    truths = np.eye(len(sheet.labels))[sheet.truth]
-    areas = [_auroc(truths[:, each] > 0, sheet.probabilities[:, each]) for each in np.unique(sheet.truth)]
-    gaps = [abs(each["accuracy"] - each["confidence"]) * each["count"] for each in reliability(sheet)]
+    ok, scored = predictions.status == "ok", np.isfinite(predictions.uncertainty)
+    truths = np.eye(len(predictions.labels))[predictions.truth]
+    areas = [
+        _auroc(truths[:, each] > 0, predictions.probabilities[:, each])
+        for each in np.unique(predictions.truth)
+    ]
+    gaps = [abs(each["accuracy"] - each["confidence"]) * each["count"] for each in reliability(predictions)]
     return {
-        **choice_scores(sheet.truth, sheet.guess, len(sheet.labels)),
+        **choice_scores(predictions.truth, predictions.guess, len(predictions.labels)),
         "macro_auc": None if None in areas else float(np.mean(np.array(areas, float))),
-        "ece": sum(gaps) / len(sheet.truth),
-        "brier": float(np.square(sheet.probabilities - truths).sum(axis=1).mean()),
-        "uncertainty_auroc": _auroc(~sheet.right[scored], sheet.uncertainty[scored]),
-        "answered": float((ok | (sheet.status == "unsure")).mean()),
+        "ece": sum(gaps) / len(predictions.truth),
+        "brier": float(np.square(predictions.probabilities - truths).sum(axis=1).mean()),
+        "uncertainty_auroc": _auroc(~predictions.right[scored], predictions.uncertainty[scored]),
+        "answered": float((ok | (predictions.status == "unsure")).mean()),
         "ok_share": float(ok.mean()),
-        "ok_accuracy": float(sheet.right[ok].mean()) if ok.any() else None,
+        "ok_accuracy": float(predictions.right[ok].mean()) if ok.any() else None,
     }
 
 

@@ -13,7 +13,7 @@ from uaf.checkpoint.config import Config, Inputs, Score
 from uaf.errors import InputError
 from uaf.evaluate.cases import Outcome, by_inputs
 from uaf.evaluate.figures import describe
-from uaf.evaluate.metrics import Sheet, headline
+from uaf.evaluate.metrics import Predictions, headline
 from uaf.evaluate.robustness import Curves
 from uaf.plots.scores import figures_of
 
@@ -34,7 +34,7 @@ def card_scores(outcomes: Sequence[Outcome], labels: Sequence[str], split: str) 
     return tuple(
         Score(metric=_ON_THE_CARD[name], value=round(value, 4), split=split, inputs=inputs, count=len(some))
         for inputs, some in by_inputs(outcomes).items()
-        for name, value in headline(Sheet.of(some, labels)).items()
+        for name, value in headline(Predictions.of(some, labels)).items()
         if name in _ON_THE_CARD and value is not None
     )
 

@@ -23,7 +23,7 @@ def against_noise(model: Model, cases: Sequence[Case]) -> dict[Inputs, Curves]:
     if len(rows) > MOST_ROWS:
         rows = [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]]
         cases = encode(model, rows)
-    spec, targets = model.config.network, model.senses.noise_targets()
+    spec, targets = model.config.network, model.encoder.noise_targets()
     curves: dict[Inputs, Curves] = defaultdict(lambda: defaultdict(list))
     for snr_db in (None, *LEVELS_DB):
         noises = (

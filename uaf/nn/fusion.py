@@ -1,4 +1,4 @@
-"""The fusion rules. Each turns embeddings into beliefs, and the beliefs of the streams present into one."""
+"""The fusion rules. Each has a head for every stream, and joins the outputs of the streams present."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from uaf.nn.spec import NetworkSpec
 EPSILON = 1e-6
 
 
-class Belief(NamedTuple):
+class StreamOutput(NamedTuple):
     """What one stream makes of each input. Only uncertainty fusion has a sigma; elsewhere it is empty."""
 
     mu: Tensor
@@ -32,17 +32,17 @@ def fuse_gaussians(mu: Tensor, sigma: Tensor, present: Tensor) -> tuple[Tensor, 
     return weights, (weights * mu).sum(dim=1), (weights * sigma).sum(dim=1)
 
 
-def hesitation(logits: Tensor) -> Tensor:
+def gini_impurity(logits: Tensor) -> Tensor:
     """The chance that two draws from each row's probabilities differ."""
     return 1 - logits.detach().softmax(dim=-1).square().sum(dim=-1)
 
 
 class Fusion(nn.Module):
-    """`sizes` holds the width of each stream's mu and sigma, from which an absent stream's belief is made."""
+    """`sizes` holds the width of each stream's mu and sigma, from which an absent stream's output is made."""
 
     sizes: list[tuple[int, int]]
 
-    def believe(self, stream: int, embedding: Tensor) -> Belief:
+    def head(self, stream: int, embedding: Tensor) -> StreamOutput:
         raise NotImplementedError
 
 
@@ -55,13 +55,13 @@ class _GaussianHead(nn.Module):
         self.dropout = nn.Dropout(spec.dropout if spec.doubt else 0)
         self.doubt = spec.doubt
 
-    def forward(self, embedding: Tensor) -> Belief:
+    def forward(self, embedding: Tensor) -> StreamOutput:
         mu = self.mu(self.dropout(embedding))
         logits = self.classifier(mu)
         sigma = functional.softplus(self.sigma(embedding)) + EPSILON  # Eq. 3
         if self.doubt:
-            sigma = sigma + hesitation(logits)[:, None]
-        return Belief(mu, sigma, logits)
+            sigma = sigma + gini_impurity(logits)[:, None]
+        return StreamOutput(mu, sigma, logits)
 
 
 class UncertaintyFusion(Fusion):
@@ -71,17 +71,17 @@ class UncertaintyFusion(Fusion):
         self.heads = nn.ModuleList(_GaussianHead(width, spec, classes) for width in widths)
         self.classifier = nn.Sequential(nn.Dropout(spec.dropout), nn.Linear(spec.latent, classes, bias=False))
 
-    def believe(self, stream: int, embedding: Tensor) -> Belief:
+    def head(self, stream: int, embedding: Tensor) -> StreamOutput:
         return self.heads[stream](embedding)
 
-    def forward(self, beliefs: list[Belief], present: Tensor) -> Fused:
-        mus, sigmas, _ = (torch.stack(each, dim=1) for each in zip(*beliefs, strict=True))
+    def forward(self, outputs: list[StreamOutput], present: Tensor) -> Fused:
+        mus, sigmas, _ = (torch.stack(each, dim=1) for each in zip(*outputs, strict=True))
         weights, latent, sigma = fuse_gaussians(mus, sigmas, present)
         if self.training:
             latent = latent + sigma * torch.randn_like(sigma)  # Eq. 7
         logits, uncertainty = self.classifier(latent), sigma.mean(dim=-1)
         if self.doubt:  # two streams can each be sure, of different things
-            uncertainty = uncertainty + hesitation(logits)
+            uncertainty = uncertainty + gini_impurity(logits)
         return Fused(logits, weights.mean(dim=-1), uncertainty)
 
 
@@ -93,11 +93,11 @@ class ConcatFusion(Fusion):
         self.sizes = [(width, 0) for width in widths]
         self.classifier = nn.Sequential(nn.Dropout(spec.dropout), nn.Linear(sum(widths), classes))
 
-    def believe(self, stream: int, embedding: Tensor) -> Belief:
-        return Belief(embedding, embedding[:, :0], embedding[:, :0])
+    def head(self, stream: int, embedding: Tensor) -> StreamOutput:
+        return StreamOutput(embedding, embedding[:, :0], embedding[:, :0])
 
-    def forward(self, beliefs: list[Belief], present: Tensor) -> Fused:
-        joined = torch.cat([belief.mu * present[:, index, None] for index, belief in enumerate(beliefs)], 1)
+    def forward(self, outputs: list[StreamOutput], present: Tensor) -> Fused:
+        joined = torch.cat([output.mu * present[:, index, None] for index, output in enumerate(outputs)], 1)
         return _without_sigma(self.classifier(joined), present)
 
 
@@ -114,12 +114,12 @@ class LateFusion(Fusion):
         )
         self.register_buffer("shares", torch.ones(len(widths)))
 
-    def believe(self, stream: int, embedding: Tensor) -> Belief:
-        return Belief(embedding[:, :0], embedding[:, :0], self.heads[stream](embedding))
+    def head(self, stream: int, embedding: Tensor) -> StreamOutput:
+        return StreamOutput(embedding[:, :0], embedding[:, :0], self.heads[stream](embedding))
 
-    def forward(self, beliefs: list[Belief], present: Tensor) -> Fused:
+    def forward(self, outputs: list[StreamOutput], present: Tensor) -> Fused:
         shares = present * self.shares
-        probabilities = torch.stack([belief.logits.softmax(dim=-1) for belief in beliefs], dim=1)
+        probabilities = torch.stack([output.logits.softmax(dim=-1) for output in outputs], dim=1)
         return _without_sigma(((shares[..., None] * probabilities).sum(dim=1) + 1e-12).log(), shares)
 
 

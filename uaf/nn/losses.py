@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from uaf.nn.fusion import EPSILON, Belief, Fused
+from uaf.nn.fusion import EPSILON, Fused, StreamOutput
 from uaf.spec import Spec
 
 
@@ -25,7 +25,7 @@ class LossSpec(Spec):
     output_l2: float = Field(default=0, ge=0)
 
 
-class Lesson(NamedTuple):
+class StreamTarget(NamedTuple):
     """What one stream should learn from each row of a batch."""
 
     target: Tensor  # class probabilities
@@ -39,53 +39,55 @@ def symmetric_kl(difficulty: Tensor, confidence: Tensor, temperature: float) -> 
     return ((log_d.exp() - log_s.exp()) * (log_d - log_s)).sum()
 
 
-def variance_regulariser(belief: Belief) -> Tensor:
+def variance_regulariser(output: StreamOutput) -> Tensor:
     """Eq. 14 for one stream and each row."""
-    return -0.5 * (1 + 2 * belief.sigma.log() - belief.mu.square() - belief.sigma.square()).sum(dim=-1)
+    return -0.5 * (1 + 2 * output.sigma.log() - output.mu.square() - output.sigma.square()).sum(dim=-1)
 
 
 def objective(
     spec: LossSpec,
     fused: Fused | None,
     target: Tensor,
-    beliefs: Mapping[str, Belief],
-    lessons: Mapping[str, Lesson],
+    outputs: Mapping[str, StreamOutput],
+    targets: Mapping[str, StreamTarget],
 ) -> Tensor:
     """Eq. 15. Late fusion passes no `fused`, for its streams learn apart."""
 
     def entropy(logits: Tensor, truth: Tensor) -> Tensor:
         return functional.cross_entropy(logits, truth, reduction="none", label_smoothing=spec.smoothing)
 
-    own = {name: entropy(b.logits, lessons[name].target) for name, b in beliefs.items() if b.logits.numel()}
-    heads = [_mean(losses, lessons[name].present * (lessons[name].noise < 1)) for name, losses in own.items()]
+    own = {name: entropy(b.logits, targets[name].target) for name, b in outputs.items() if b.logits.numel()}
+    heads = [_mean(losses, targets[name].present * (targets[name].noise < 1)) for name, losses in own.items()]
     if fused is not None:
         heads.append(entropy(fused.logits, target).mean())
     loss = spec.classification * torch.stack(heads).mean()  # Eq. 8
-    gaussians = {name: belief for name, belief in beliefs.items() if belief.sigma.numel()}
-    for name, belief in gaussians.items():
-        loss = loss + spec.regulariser * _mean(variance_regulariser(belief), lessons[name].present)
+    gaussians = {name: output for name, output in outputs.items() if output.sigma.numel()}
+    for name, output in gaussians.items():
+        loss = loss + spec.regulariser * _mean(variance_regulariser(output), targets[name].present)
         if spec.sigma == "scale":
-            loss = loss + spec.scale * _scale_loss(belief, lessons[name], spec.noise_penalty)
+            loss = loss + spec.scale * _scale_loss(output, targets[name], spec.noise_penalty)
     if gaussians and spec.sigma == "paper":
         loss = loss + _difficulty_confidence(spec, own, gaussians)
     return loss
 
 
-def _difficulty_confidence(spec: LossSpec, own: dict[str, Tensor], beliefs: dict[str, Belief]) -> Tensor:
+def _difficulty_confidence(
+    spec: LossSpec, own: dict[str, Tensor], outputs: dict[str, StreamOutput]
+) -> Tensor:
     """Eqs. 9 to 13. A softmax ignores order, so joining the streams equals interleaving them."""
-    confidence = {name: 1 / (belief.sigma.norm(dim=-1) + EPSILON) for name, belief in beliefs.items()}
+    confidence = {name: 1 / (output.sigma.norm(dim=-1) + EPSILON) for name, output in outputs.items()}
     joint = symmetric_kl(torch.cat([*own.values()]), torch.cat([*confidence.values()]), spec.temperature)
     return spec.joint_difficulty * joint + sum(
         spec.difficulty.get(name, 1e-3) * symmetric_kl(own[name], confidence[name], spec.temperature)
-        for name in beliefs
+        for name in outputs
     )
 
 
-def _scale_loss(belief: Belief, lesson: Lesson, noise_penalty: float) -> Tensor:
+def _scale_loss(output: StreamOutput, own_target: StreamTarget, noise_penalty: float) -> Tensor:
     """`d / sigma + log sigma`, which is least where sigma equals the difficulty d."""
-    missed = 1 - (belief.logits.detach().softmax(dim=-1) * lesson.target).sum(dim=-1)
-    difficulty = (0.05 + missed + noise_penalty * lesson.noise)[:, None]
-    return _mean((difficulty / belief.sigma + belief.sigma.log()).mean(dim=-1), lesson.present)
+    missed = 1 - (output.logits.detach().softmax(dim=-1) * own_target.target).sum(dim=-1)
+    difficulty = (0.05 + missed + noise_penalty * own_target.noise)[:, None]
+    return _mean((difficulty / output.sigma + output.sigma.log()).mean(dim=-1), own_target.present)
 
 
 def _mean(values: Tensor, mask: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Self, cast
 import torch
 from torch import Tensor, nn
 
-from uaf.nn.fusion import FUSIONS, Belief, Fused, Fusion
+from uaf.nn.fusion import FUSIONS, Fused, Fusion, StreamOutput
 from uaf.nn.layers import ConvNorm
 from uaf.nn.precision import full_precision
 from uaf.nn.spec import NetworkSpec
@@ -41,25 +41,25 @@ class Network(nn.Module):
 
     def encode(
         self, name: str, inputs: Tensor, seconds: Tensor | None = None, known: KnownMaps | None = None
-    ) -> tuple[Belief, Tensor]:
-        """One stream's belief and signature. `seconds` is the length of each chunk's whole call."""
+    ) -> tuple[StreamOutput, Tensor]:
+        """One stream's output and signature. `seconds` is the length of each chunk's whole call."""
         embedding, signature = self.stream(name)(inputs, known)
         if name in self._timed and seconds is not None:
             longer = (seconds[:, None] / seconds.new_tensor(_DURATIONS_S)).log()
             embedding = torch.cat([embedding, 2 * (2 * longer).tanh()], dim=1)
         with full_precision(inputs):
-            return self.fusion.believe(self.names.index(name), embedding), signature
+            return self.fusion.head(self.names.index(name), embedding), signature
 
-    def fuse(self, beliefs: Mapping[str, Belief], present: Tensor | None = None) -> Fused:
-        """Fuse the given streams. A belief of one row, such as a photo's, joins every row of the others."""
-        some = max((belief.mu for belief in beliefs.values()), key=len)
+    def fuse(self, outputs: Mapping[str, StreamOutput], present: Tensor | None = None) -> Fused:
+        """Fuse the given streams. An output of one row, such as a photo's, joins every row of the others."""
+        some = max((output.mu for output in outputs.values()), key=len)
         rows = len(some)
         if present is None:
-            present = some.new_tensor([name in beliefs for name in self.names]).expand(rows, -1)
+            present = some.new_tensor([name in outputs for name in self.names]).expand(rows, -1)
         ordered = [
-            Belief(*(part.expand(rows, -1) for part in beliefs[name]))
-            if name in beliefs
-            else Belief(*(some.new_ones(rows, width) for width in (*size, self.classes)))
+            StreamOutput(*(part.expand(rows, -1) for part in outputs[name]))
+            if name in outputs
+            else StreamOutput(*(some.new_ones(rows, width) for width in (*size, self.classes)))
             for name, size in zip(self.names, self.fusion.sizes, strict=True)
         ]
         with full_precision(some):

@@ -96,7 +96,7 @@ class NetworkSpec(Spec):
     fusion: Literal["uncertainty", "concat", "late"] = "uncertainty"
     latent: Width = 64
     dropout: float = Field(default=0.2, ge=0, le=0.9)
-    doubt: bool = False  # a stream's own hesitation between classes adds to its sigma
+    doubt: bool = False  # a stream's own doubt between classes adds to its sigma
     duration: bool = False  # sound streams are told how long the whole call is
 
     @model_validator(mode="after")

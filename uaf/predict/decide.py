@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from uaf.checkpoint.config import Config, Inputs
-from uaf.nn.fusion import Belief
+from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import Network
 from uaf.predict.evidence import Evidence
 from uaf.predict.result import Result
@@ -60,7 +60,7 @@ class Judge:
     def decide(self, evidence: Evidence) -> Result:
         seen, alone = evidence.photo, {}
         if seen is not None:
-            alone["photo"] = self._answer(self._fuse(seen.beliefs | evidence.location), "photo")
+            alone["photo"] = self._answer(self._fuse(seen.outputs | evidence.location), "photo")
             alone["photo"].familiarity = seen.familiarity
             if seen.familiarity < self.config.trust.familiar_from.get("photo", -math.inf):
                 alone["photo"].status = "out_of_scope"
@@ -70,17 +70,17 @@ class Judge:
         for heard in evidence.sound:
             spans.append(heard.spans)
             signs.append(heard.signs)
-            by_ear.append(self._fuse(heard.beliefs | evidence.location))
+            by_ear.append(self._fuse(heard.outputs | evidence.location))
             if seen is not None:
-                together.append(self._fuse(heard.beliefs | seen.beliefs | evidence.location))
+                together.append(self._fuse(heard.outputs | seen.outputs | evidence.location))
         sound = Result("no_call")
         if spans:
             sound = self._by_ear(np.concatenate(spans), np.concatenate(signs), np.concatenate(by_ear))
         return sound if seen is None else self._combine(sound, alone["photo"], together)
 
-    def _fuse(self, beliefs: dict[str, Belief]) -> Floats:
+    def _fuse(self, outputs: dict[str, StreamOutput]) -> Floats:
         """A row for each chunk: the class probabilities, the streams' weights, then the uncertainty."""
-        fused = self.network.fuse(beliefs)
+        fused = self.network.fuse(outputs)
         return (
             torch.cat([fused.logits.softmax(1), fused.weights, fused.uncertainty[:, None]], 1).cpu().numpy()
         )

@@ -7,38 +7,40 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from uaf.nn.fusion import Belief
+from uaf.nn.fusion import StreamOutput
 from uaf.signal import Floats
 
 
 @dataclass(frozen=True)
-class Heard:
-    """A run of chunks. `signs` are judged on the clean sound, whatever noise the beliefs have met."""
+class EncodedSound:
+    """A run of chunks. `signs` are judged on the clean sound, whatever noise the streams have met."""
 
     spans: NDArray[np.float64]  # (chunks, 2) seconds
     signs: Floats  # (chunks, 3): the chance of being background, the log-odds of being in scope, familiarity
-    beliefs: dict[str, Belief]
+    outputs: dict[str, StreamOutput]
 
     def __len__(self) -> int:
         return len(self.spans)
 
-    def __getitem__(self, rows: slice) -> "Heard":
-        beliefs = {name: Belief(*(part[rows] for part in belief)) for name, belief in self.beliefs.items()}
-        return Heard(self.spans[rows], self.signs[rows], beliefs)
+    def __getitem__(self, rows: slice) -> "EncodedSound":
+        outputs = {
+            name: StreamOutput(*(part[rows] for part in output)) for name, output in self.outputs.items()
+        }
+        return EncodedSound(self.spans[rows], self.signs[rows], outputs)
 
     @classmethod
-    def join(cls, runs: list["Heard"]) -> "Heard":
-        beliefs = {
-            name: Belief(*map(torch.cat, zip(*(run.beliefs[name] for run in runs), strict=True)))
-            for name in runs[0].beliefs
+    def join(cls, runs: list["EncodedSound"]) -> "EncodedSound":
+        outputs = {
+            name: StreamOutput(*map(torch.cat, zip(*(run.outputs[name] for run in runs), strict=True)))
+            for name in runs[0].outputs
         }
         spans, signs = [run.spans for run in runs], [run.signs for run in runs]
-        return cls(np.concatenate(spans), np.concatenate(signs), beliefs)
+        return cls(np.concatenate(spans), np.concatenate(signs), outputs)
 
 
 @dataclass(frozen=True)
-class Seen:
-    beliefs: dict[str, Belief]
+class EncodedPhoto:
+    outputs: dict[str, StreamOutput]
     familiarity: float  # noise can take it out of scope, as it would an uploaded photo
 
 
@@ -46,20 +48,20 @@ class Seen:
 class Evidence:
     """`sound` is None without a recording and empty without a call. It is read once, so it may be lazy."""
 
-    sound: Iterable[Heard] | None = None
-    photo: Seen | None = None
-    location: dict[str, Belief] = field(default_factory=dict)
+    sound: Iterable[EncodedSound] | None = None
+    photo: EncodedPhoto | None = None
+    location: dict[str, StreamOutput] = field(default_factory=dict)
 
     def taking(self, streams: Collection[str], other: "Evidence") -> "Evidence":
-        """This evidence, but with these streams' beliefs from other evidence of the same input."""
+        """This evidence, but with these streams' outputs from other evidence of the same input."""
 
-        def mixed(own: dict[str, Belief], theirs: dict[str, Belief]) -> dict[str, Belief]:
-            return {name: theirs[name] if name in streams else belief for name, belief in own.items()}
+        def mixed(own: dict[str, StreamOutput], theirs: dict[str, StreamOutput]) -> dict[str, StreamOutput]:
+            return {name: theirs[name] if name in streams else output for name, output in own.items()}
 
         sound, photo = self.sound, self.photo
         if sound is not None and other.sound is not None:
             pairs = zip(sound, other.sound, strict=True)
-            sound = [replace(own, beliefs=mixed(own.beliefs, theirs.beliefs)) for own, theirs in pairs]
-        if photo and any(name in streams for name in photo.beliefs):
+            sound = [replace(own, outputs=mixed(own.outputs, theirs.outputs)) for own, theirs in pairs]
+        if photo and any(name in streams for name in photo.outputs):
             photo = other.photo
         return replace(self, sound=sound, photo=photo)

@@ -13,9 +13,9 @@ from uaf.checkpoint.locate import Source, locate
 from uaf.checkpoint.store import Checkpoint, read_checkpoint, revision
 from uaf.errors import InputError
 from uaf.predict.decide import Judge
-from uaf.predict.evidence import Evidence, Seen
+from uaf.predict.encoder import StreamEncoder
+from uaf.predict.evidence import EncodedPhoto, Evidence
 from uaf.predict.result import Result
-from uaf.predict.senses import Senses
 from uaf.signal import Floats
 from uaf.signal.chunks import Chunk, cut_chunks
 from uaf.signal.decode import Clip, Recording
@@ -50,7 +50,7 @@ class Model:
         self.name, self.config, self.trained_on = name, checkpoint.config, checkpoint.trained_on
         network = copy.deepcopy(checkpoint.network).folded().to(device)
         gate = checkpoint.gate and copy.deepcopy(checkpoint.gate).folded().to(device)
-        self.senses = Senses(Checkpoint(self.config, network, gate), device, cache)
+        self.encoder = StreamEncoder(Checkpoint(self.config, network, gate), device, cache)
         self.judge = Judge(self.config, network)
 
     @property
@@ -72,7 +72,7 @@ class Model:
         recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
         evidence = self._surroundings(photo, noise, location)
         if recording:
-            evidence = replace(evidence, sound=self.senses.listen(self.chunks(recording), noise))
+            evidence = replace(evidence, sound=self.encoder.listen(self.chunks(recording), noise))
         return self.conclude(evidence, photo if audio is None else audio, recording)
 
     def predict_many(
@@ -90,7 +90,7 @@ class Model:
         batch: list[Chunk] = []
 
         def flush() -> Iterator[Result]:
-            runs, first = list(self.senses.listen(batch, noise)), 0  # at most one run
+            runs, first = list(self.encoder.listen(batch, noise)), 0  # at most one run
             for file, recording, count in waiting:
                 sound = [heard[first : first + count] for heard in runs if count]
                 first += count
@@ -108,14 +108,14 @@ class Model:
                 shared = shared or self._surroundings(photo, noise, location)
                 recording = Recording(Clip(Path(file)))
                 chunks = self.chunks(recording)
-                head = list(islice(chunks, self.senses.batch))
-                if len(batch) + len(head) >= self.senses.batch or len(waiting) >= _FILES_PER_BATCH:
+                head = list(islice(chunks, self.encoder.batch))
+                if len(batch) + len(head) >= self.encoder.batch or len(waiting) >= _FILES_PER_BATCH:
                     yield from flush()
-                if len(head) < self.senses.batch:
+                if len(head) < self.encoder.batch:
                     waiting.append((file, recording, len(head)))
                     batch.extend(head)
                 else:
-                    sound = self.senses.listen(chain(head, chunks), noise)
+                    sound = self.encoder.listen(chain(head, chunks), noise)
                     yield self.conclude(replace(shared, sound=sound), file, recording)
             except InputError as error:
                 yield from flush()
@@ -124,14 +124,14 @@ class Model:
 
     def check_options(self, noise: Noise | None, location: Location | None) -> None:
         """Refuse what this model has no stream for, whatever the input."""
-        self.senses.noisy_streams(noise)
+        self.encoder.noisy_streams(noise)
         if location is not None and not self.config.network.named("location"):
             raise InputError("This model has no location stream.")
         if location is not None and not (abs(location[0]) <= 90 and abs(location[1]) <= 180):
             raise InputError("Latitude must be within ±90 degrees and longitude within ±180.")
 
     def check_inputs(self, audio: bool, photo: bool, noise: Noise | None = None) -> None:
-        spec, noisy = self.config.network, set(self.senses.noisy_streams(noise))
+        spec, noisy = self.config.network, set(self.encoder.noisy_streams(noise))
         if not audio and not photo:
             raise InputError("Give a recording, a photo or both.")
         if photo and not spec.named("photo"):
@@ -144,8 +144,8 @@ class Model:
     def chunks(self, recording: Recording) -> Iterator[Chunk]:
         return cut_chunks(recording.blocks(self.config.sound.sample_rate), self.config.sound)
 
-    def frame(self, photo: FileName) -> tuple[Floats, Seen]:
-        return self.senses.frame(read_photo(Path(photo)))
+    def frame(self, photo: FileName) -> tuple[Floats, EncodedPhoto]:
+        return self.encoder.frame(read_photo(Path(photo)))
 
     def conclude(self, evidence: Evidence, file: FileName | None, recording: Recording | None) -> Result:
         result = self.judge.decide(evidence)
@@ -157,5 +157,5 @@ class Model:
     def _surroundings(
         self, photo: FileName | None, noise: Noise | None, location: Location | None
     ) -> Evidence:
-        seen = None if photo is None else self.senses.spoil(*self.frame(photo), noise)
-        return Evidence(None, seen, self.senses.place(location))
+        seen = None if photo is None else self.encoder.spoil(*self.frame(photo), noise)
+        return Evidence(None, seen, self.encoder.place(location))

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from uaf.nn.losses import Lesson
+from uaf.nn.losses import StreamTarget
 from uaf.train.recipe import FitSpec
 
 
@@ -18,7 +18,7 @@ class Batch(NamedTuple):
     inputs: dict[str, Tensor]
     seconds: Tensor
     target: Tensor
-    lessons: dict[str, Lesson]
+    targets: dict[str, StreamTarget]
 
 
 class Batches:

@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from uaf.checkpoint.frontends import is_costly
-from uaf.nn.losses import Lesson
+from uaf.nn.losses import StreamTarget
 from uaf.signal import Floats
 from uaf.train.augment import at_snr, chosen, crop, place, record_elsewhere, uniform, white
 from uaf.train.batches import Batch, Batches, balanced
-from uaf.train.material import Material
 from uaf.train.recipe import Recipe
+from uaf.train.training_data import TrainingData
 
 CLEAN, NOISY, ZEROED = range(3)
 
@@ -31,28 +31,38 @@ class Feed(NamedTuple):
 
 class CallBatches(Batches):
     def __init__(
-        self, material: Material, recipe: Recipe, labels: Sequence[str], rows: Sequence[int], seed: int
+        self,
+        training_data: TrainingData,
+        recipe: Recipe,
+        labels: Sequence[str],
+        rows: Sequence[int],
+        seed: int,
     ) -> None:
-        self.material, self.spec, self.augment, self.labels = material, recipe.network, recipe.augment, labels
+        self.training_data, self.spec, self.augment, self.labels = (
+            training_data,
+            recipe.network,
+            recipe.augment,
+            labels,
+        )
         self.photos = defaultdict(list)
         for row in rows:
-            if material.rows[row].photo and self.spec.named("photo"):
-                self.photos[material.rows[row].label].append(row)
-        self.rows = [row for row in rows if material.rows[row].audio and self.spec.named("audio")]
-        heard = {material.rows[row].label for row in self.rows}
+            if training_data.rows[row].photo and self.spec.named("photo"):
+                self.photos[training_data.rows[row].label].append(row)
+        self.rows = [row for row in rows if training_data.rows[row].audio and self.spec.named("audio")]
+        heard = {training_data.rows[row].label for row in self.rows}
         self.rows += [row for label, some in self.photos.items() if label not in heard for row in some]
         in_scope = recipe.gate.in_scope if recipe.gate else ()
         self._ambience = [
             index
-            for index, row in enumerate(material.negatives)
+            for index, row in enumerate(training_data.negatives)
             if row.label not in in_scope and row.split != "test"
         ]
-        chances = balanced([material.rows[row].label for row in self.rows], recipe.fit.balance)
+        chances = balanced([training_data.rows[row].label for row in self.rows], recipe.fit.balance)
         super().__init__(chances, len(self.rows), recipe.fit, seed)
 
     def build(self, items: list[int], rng: Generator) -> Batch:
         rows = [self.rows[item] for item in items]
-        classes = torch.tensor([self.labels.index(self.material.rows[row].label) for row in rows])
+        classes = torch.tensor([self.labels.index(self.training_data.rows[row].label) for row in rows])
         label = functional.one_hot(classes, len(self.labels)).float()
         photos = [self._photo_for(row, rng) for row in rows]
         present = self._presence(rows, photos, rng)
@@ -63,17 +73,17 @@ class CallBatches(Batches):
             feeds[name] = Feed(*self._see(name, photos, noisy[name], rng), label)
             target = torch.where(present["photo"][:, None] > 0, label, target)
         for name in self.spec.named("location"):
-            degrees = np.array([self.material.rows[row].location or (0, 0) for row in rows], np.float32)
-            places = torch.from_numpy(self.material.frontends[name](degrees))
+            degrees = np.array([self.training_data.rows[row].location or (0, 0) for row in rows], np.float32)
+            places = torch.from_numpy(self.training_data.frontends[name](degrees))
             feeds[name] = Feed(places, torch.full((len(rows),), torch.inf), label)
-        lessons = {}
+        targets = {}
         for name, feed in feeds.items():
             if (zeroed := states[name] == ZEROED).any():
-                feed.values[zeroed] = torch.tensor(self.material.zero_input(name))
+                feed.values[zeroed] = torch.tensor(self.training_data.zero_input(name))
             noise_share = torch.where(zeroed, 1, 1 / (1 + 10 ** (feed.snr_db / 10)))
             modality = self.spec.streams[name].features.modality
-            lessons[name] = Lesson(feed.target, present[modality], noise_share)
-        return Batch({name: feed.values for name, feed in feeds.items()}, seconds, target, lessons)
+            targets[name] = StreamTarget(feed.target, present[modality], noise_share)
+        return Batch({name: feed.values for name, feed in feeds.items()}, seconds, target, targets)
 
     def _hear(
         self, rows: list[int], label: Tensor, noisy: dict[str, Tensor], rng: Generator
@@ -82,7 +92,7 @@ class CallBatches(Batches):
         heard, feeds, target = self.spec.named("audio"), dict[str, Feed](), label
         if not heard:
             return feeds, torch.ones(len(rows)), target
-        calls = self.material.calls
+        calls = self.training_data.calls
         pieces = [calls.pick(row, rng.random()) if calls.pieces(row) else 0 for row in rows]
         lengths = torch.tensor([len(calls.samples(piece)) / calls.rate for piece in pieces])
         seconds = lengths * uniform(len(rows), (0.9, 1.1), rng)[:, 0]
@@ -96,29 +106,34 @@ class CallBatches(Batches):
                 feeds[name].values[noisy[name]] += noise[noisy[name][some]]
         for name in (name for name in heard if name not in learned):
             draws = zip(pieces, rng.random(len(rows)), noisy[name].tolist(), strict=True)
-            feeds[name] = Feed(*_stacked([self.material.chunk_input(name, *draw) for draw in draws]), label)
+            feeds[name] = Feed(
+                *_stacked([self.training_data.chunk_input(name, *draw) for draw in draws]), label
+            )
         return feeds, seconds, target
 
     def _see(
         self, name: str, photos: list[int | None], noisy: Tensor, rng: Generator
     ) -> tuple[Tensor, Tensor]:
         views = rng.integers(self.augment.photo_views + 1, size=len(photos)).tolist()
-        blank = (self.material.zero_input(name), np.inf)
+        blank = (self.training_data.zero_input(name), np.inf)
         draws = zip(photos, views, noisy.tolist(), strict=True)
         return _stacked(
-            [blank if row is None else self.material.photo_input(name, row, *rest) for row, *rest in draws]
+            [
+                blank if row is None else self.training_data.photo_input(name, row, *rest)
+                for row, *rest in draws
+            ]
         )
 
     def _photo_for(self, row: int, rng: Generator) -> int | None:
         """The row's own photo, or else any of its label."""
-        pool = self.photos.get(self.material.rows[row].label)
-        if pool and self.material.rows[row].photo:
+        pool = self.photos.get(self.training_data.rows[row].label)
+        if pool and self.training_data.rows[row].photo:
             return row
         return pool[rng.integers(len(pool))] if pool else None
 
     def _presence(self, rows: list[int], photos: list[int | None], rng: Generator) -> dict[str, Tensor]:
         """Which inputs each sample has, once some are left out. Sound or photo always stays."""
-        sources = [self.material.rows[row] for row in rows]
+        sources = [self.training_data.rows[row] for row in rows]
         audio = np.array([row.audio is not None for row in sources]) & bool(self.spec.named("audio"))
         photo = np.array([each is not None for each in photos])
         located = np.array([row.location is not None for row in sources])
@@ -147,7 +162,11 @@ class CallBatches(Batches):
         return torch.from_numpy(states)
 
     def _sounds(self, pieces: list[int], label: Tensor, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
-        calls, augment, size = self.material.calls, self.augment, self.material.recipe.sound.chunk_samples
+        calls, augment, size = (
+            self.training_data.calls,
+            self.augment,
+            self.training_data.recipe.sound.chunk_samples,
+        )
         crops = [
             crop(calls.samples(piece, rng.random() < augment.codec), size, rng, augment.speed)
             for piece in pieces
@@ -161,7 +180,7 @@ class CallBatches(Batches):
             mask[rows] = mask[rows].maximum(mask[partners])
             target[rows] = label[rows].lerp(label[partners], share)
         windows = record_elsewhere(
-            windows, mask, augment, calls.rate, rng, lambda: self.material.ambience(self._ambience, rng)
+            windows, mask, augment, calls.rate, rng, lambda: self.training_data.ambience(self._ambience, rng)
         )
         return windows, mask, target
 

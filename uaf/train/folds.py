@@ -15,7 +15,7 @@ from uaf.evaluate.cases import Case, Outcome, encode, judge
 from uaf.evaluate.robustness import Curves, against_noise
 from uaf.nn.fusion import LateFusion
 from uaf.nn.network import Network
-from uaf.train.workshop import Workshop
+from uaf.train.trainer import Trainer
 
 _LATE_SHARES = np.linspace(0.05, 0.95, 19)
 
@@ -28,22 +28,22 @@ class Fold:
 
 
 class CrossValidation:
-    def __init__(self, workshop: Workshop, seed: int) -> None:
-        self.workshop, spec = workshop, workshop.recipe.calibration
-        rows, negatives = workshop.rows, workshop.negatives
+    def __init__(self, trainer: Trainer, seed: int) -> None:
+        self.trainer, spec = trainer, trainer.recipe.calibration
+        rows, negatives = trainer.rows, trainer.negatives
         held_out = [validation_fold(rows)] if spec.folds == 1 else group_folds(rows, spec.folds)
-        turns = _negative_turns(workshop, max(len(held_out), 2))
+        turns = _negative_turns(trainer, max(len(held_out), 2))
         self.folds = []
         for number, held in enumerate(filter(None, held_out)):
             kept = sorted(set(range(len(rows))) - set(held))
-            heard = [index for index in training_negatives(workshop) if turns[index] != number]
-            checkpoint = workshop.fit(kept, seed, f"Fold {number + 1} of {len(held_out)}", heard)
-            cases = encode(workshop.model(checkpoint), [rows[index] for index in held])
+            heard = [index for index in training_negatives(trainer) if turns[index] != number]
+            checkpoint = trainer.fit(kept, seed, f"Fold {number + 1} of {len(held_out)}", heard)
+            cases = encode(trainer.model(checkpoint), [rows[index] for index in held])
             unheard = [row for row, turn in zip(negatives, turns, strict=True) if turn == number]
             self.folds.append(Fold(checkpoint, cases, unheard))
-        self._photo_share = self._best_photo_share() if workshop.recipe.network.fusion == "late" else None
-        gated = workshop.recipe.gate is not None
-        self.trust = calibrate(self._judge(Trust(), self._photo_share), workshop.labels, spec, gated)
+        self._photo_share = self._best_photo_share() if trainer.recipe.network.fusion == "late" else None
+        gated = trainer.recipe.gate is not None
+        self.trust = calibrate(self._judge(Trust(), self._photo_share), trainer.labels, spec, gated)
         self.outcomes = self._judge(self.trust, self._photo_share)
 
     def settle(self, checkpoint: Checkpoint) -> Checkpoint:
@@ -52,16 +52,16 @@ class CrossValidation:
 
     def noise_curves(self) -> dict[Inputs, Curves]:
         """From the first fold. A frozen encoder would take longer over them than the training did."""
-        if any(is_costly(each.features) for each in self.workshop.recipe.network.streams.values()):
+        if any(is_costly(each.features) for each in self.trainer.recipe.network.streams.values()):
             return {}
-        return against_noise(self.workshop.model(self.folds[0].checkpoint), self.folds[0].cases)
+        return against_noise(self.trainer.model(self.folds[0].checkpoint), self.folds[0].cases)
 
     def _judge(self, trust: Trust, photo_share: float | None) -> list[Outcome]:
         return [
             outcome
             for fold in self.folds
             for outcome in judge(
-                self.workshop.model(_settled(fold.checkpoint, trust, photo_share)), fold.cases
+                self.trainer.model(_settled(fold.checkpoint, trust, photo_share)), fold.cases
             )
         ]
 
@@ -76,14 +76,14 @@ class CrossValidation:
         return float(max(_LATE_SHARES, key=merit))
 
 
-def training_negatives(workshop: Workshop) -> list[int]:
-    return [index for index, row in enumerate(workshop.negatives) if row.split != "test"]
+def training_negatives(trainer: Trainer) -> list[int]:
+    return [index for index, row in enumerate(trainer.negatives) if row.split != "test"]
 
 
-def _negative_turns(workshop: Workshop, count: int) -> list[int]:
+def _negative_turns(trainer: Trainer, count: int) -> list[int]:
     """The fold that leaves out each negative. Whole kinds take turns, as do the groups that are in scope."""
-    in_scope = workshop.recipe.gate.in_scope if workshop.recipe.gate else ()
-    units = [(True, row.group) if row.label in in_scope else (False, row.label) for row in workshop.negatives]
+    in_scope = trainer.recipe.gate.in_scope if trainer.recipe.gate else ()
+    units = [(True, row.group) if row.label in in_scope else (False, row.label) for row in trainer.negatives]
     turn = {unit: position % count for position, unit in enumerate(sorted(set(units)))}
     return [turn[unit] for unit in units]
 

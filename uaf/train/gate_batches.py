@@ -8,14 +8,14 @@ import torch
 from numpy.random import Generator
 from torch.nn import functional
 
-from uaf.nn.losses import Lesson
+from uaf.nn.losses import StreamTarget
 from uaf.nn.network import BACKGROUND, CALL, GATE_CLASSES, OTHER
 from uaf.signal import Floats
 from uaf.train.augment import crop, place, record_elsewhere
 from uaf.train.batches import Batch, Batches, balanced
 from uaf.train.corpus import Corpus
-from uaf.train.material import GENERATED_BACKGROUNDS, GENERATED_OTHERS, Material
 from uaf.train.recipe import GateRecipe
+from uaf.train.training_data import GENERATED_BACKGROUNDS, GENERATED_OTHERS, TrainingData
 
 _SHARES = {"calls": 0.36, "in scope": 0.09, "others": 0.29, "generated": 0.16, "backgrounds": 0.1}
 _MOST_DRAWS = 3_000
@@ -24,24 +24,29 @@ _FULL_WINDOWS = 0.5  # the share of windows that sound fills from end to end, as
 
 class GateBatches(Batches):
     def __init__(
-        self, material: Material, recipe: GateRecipe, rows: Sequence[int], negatives: Sequence[int], seed: int
+        self,
+        training_data: TrainingData,
+        recipe: GateRecipe,
+        rows: Sequence[int],
+        negatives: Sequence[int],
+        seed: int,
     ) -> None:
-        self.material, self.recipe = material, recipe
-        self._calls = [row for row in rows if material.rows[row].audio]
-        in_scope = [index for index in negatives if material.negatives[index].label in recipe.in_scope]
+        self.training_data, self.recipe = training_data, recipe
+        self._calls = [row for row in rows if training_data.rows[row].audio]
+        in_scope = [index for index in negatives if training_data.negatives[index].label in recipe.in_scope]
         self._others = [
-            index for index in negatives if material.negatives[index].label not in recipe.in_scope
+            index for index in negatives if training_data.negatives[index].label not in recipe.in_scope
         ]
         shares = _SHARES if self._others else _SHARES | {"generated": _SHARES["others"]}
-        contexts = [material.rows[row].label for row in self._calls]
-        kinds = [material.negatives[index].label for index in self._others]
+        contexts = [training_data.rows[row].label for row in self._calls]
+        kinds = [training_data.negatives[index].label for index in self._others]
         sources = {
-            "calls": (material.calls, self._calls, CALL, balanced(contexts, 0.5)),
-            "in scope": (material.others, in_scope, CALL, np.ones(len(in_scope))),
-            "others": (material.others, self._others, OTHER, balanced(kinds, 0.8)),
-            "generated": (material.generated, GENERATED_OTHERS, OTHER, np.ones(len(GENERATED_OTHERS))),
+            "calls": (training_data.calls, self._calls, CALL, balanced(contexts, 0.5)),
+            "in scope": (training_data.others, in_scope, CALL, np.ones(len(in_scope))),
+            "others": (training_data.others, self._others, OTHER, balanced(kinds, 0.8)),
+            "generated": (training_data.generated, GENERATED_OTHERS, OTHER, np.ones(len(GENERATED_OTHERS))),
             "backgrounds": (
-                material.generated,
+                training_data.generated,
                 GENERATED_BACKGROUNDS,
                 BACKGROUND,
                 np.ones(len(GENERATED_BACKGROUNDS)),
@@ -55,7 +60,7 @@ class GateBatches(Batches):
         super().__init__(np.concatenate(chances), min(len(self._calls), _MOST_DRAWS), recipe.fit, seed)
 
     def build(self, items: list[int], rng: Generator) -> Batch:
-        sound, augment = self.material.recipe.sound, self.recipe.augment
+        sound, augment = self.training_data.recipe.sound, self.recipe.augment
         windows, mask = place([self._piece(item, rng) for item in items], sound.chunk_samples, rng)
         kinds = torch.tensor([self._sounds[item][2] for item in items])
         steady = kinds == BACKGROUND
@@ -70,20 +75,23 @@ class GateBatches(Batches):
                     spec,
                     sound.sample_rate,
                     rng,
-                    lambda: self.material.ambience(self._others, rng),
+                    lambda: self.training_data.ambience(self._others, rng),
                 )
         target, ones = functional.one_hot(kinds, len(GATE_CLASSES)).float(), torch.ones(len(items))
         names = list(self.recipe.network.streams)
         return Batch(
-            dict.fromkeys(names, windows), ones, target, dict.fromkeys(names, Lesson(target, ones, 0 * ones))
+            dict.fromkeys(names, windows),
+            ones,
+            target,
+            dict.fromkeys(names, StreamTarget(target, ones, 0 * ones)),
         )
 
     def _piece(self, item: int, rng: Generator) -> Floats:
         corpus, owner, kind = self._sounds[item]
         augment, calls, size = (
             self.recipe.augment,
-            self.material.calls,
-            self.material.recipe.sound.chunk_samples,
+            self.training_data.calls,
+            self.training_data.recipe.sound.chunk_samples,
         )
 
         def draw(length: int) -> Floats:

@@ -89,10 +89,10 @@ class _Learner(lightning.LightningModule):
 
     def training_step(self, batch: Batch) -> Tensor:
         network = self.network
-        beliefs = {name: network.encode(name, batch.inputs[name], batch.seconds)[0] for name in network.names}
-        present = torch.stack([batch.lessons[name].present for name in network.names], dim=1)
-        fused = None if network.spec.fusion == "late" else network.fuse(beliefs, present)
-        loss = objective(self.loss, fused, batch.target, beliefs, batch.lessons)
+        outputs = {name: network.encode(name, batch.inputs[name], batch.seconds)[0] for name in network.names}
+        present = torch.stack([batch.targets[name].present for name in network.names], dim=1)
+        fused = None if network.spec.fusion == "late" else network.fuse(outputs, present)
+        loss = objective(self.loss, fused, batch.target, outputs, batch.targets)
         if self.loss.output_l2:
             layers = (each for each in network.fusion.modules() if isinstance(each, nn.Linear))
             loss = loss + self.loss.output_l2 * sum(layer.weight.square().sum() for layer in layers)

@@ -21,7 +21,7 @@ from uaf.progress import say
 from uaf.train.folds import CrossValidation, training_negatives
 from uaf.train.loop import Hardware
 from uaf.train.recipe import Recipe, read_recipe
-from uaf.train.workshop import Workshop, usable_rows
+from uaf.train.trainer import Trainer, usable_rows
 
 WORK = ".training"
 _SEEN_BEFORE = "The model that was fine-tuned had trained on some of these data, so the scores will flatter."
@@ -56,7 +56,7 @@ def train(
 
 
 class Run:
-    """Checked data and a prepared workshop. Everything that can be refused is, before any training."""
+    """Checked data and a prepared trainer. Everything that can be refused is, before any training."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Run:
         others = audit(read_data(negatives, any_sounds=True)) if negatives else Dataset("")
         refuse_problems(others, setup.skip_bad)
         self._options = {"recipe": recipe, "negatives": negatives, "fine-tune": setup.fine_tune}
-        self.workshop = Workshop(chosen, rows, setup.cache or out / WORK, others.rows, setup.hardware, base)
+        self.trainer = Trainer(chosen, rows, setup.cache or out / WORK, others.rows, setup.hardware, base)
 
     def command(self, verb: str, **numbers: int | None) -> str:
         """The command for the card, with every path cut to its last part."""
@@ -102,22 +102,22 @@ class Run:
 
     def finish(self, epochs: int | None, seed: int, command: str) -> Model | None:
         """Returns the model, except in the processes that only help the first one."""
-        workshop = self.workshop
+        trainer = self.trainer
         if epochs is not None:
-            gate = workshop.recipe.gate
+            gate = trainer.recipe.gate
             shorter = {"gate": {"fit": {"epochs": min(epochs, gate.fit.epochs)}}} if gate else {}
-            workshop.recipe = workshop.recipe.changed({"fit": {"epochs": epochs}, **shorter})
-        validation = CrossValidation(workshop, seed)
-        everything = range(len(workshop.rows))
+            trainer.recipe = trainer.recipe.changed({"fit": {"epochs": epochs}, **shorter})
+        validation = CrossValidation(trainer, seed)
+        everything = range(len(trainer.rows))
         checkpoint = validation.settle(
-            workshop.fit(everything, seed, "Final model", training_negatives(workshop))
+            trainer.fit(everything, seed, "Final model", training_negatives(trainer))
         )
-        if not workshop.hardware.leads:
+        if not trainer.hardware.leads:
             return None
         about = self._about(checkpoint.config.about, command)
         split = "cross-validation by group" if self.data.grouped else "cross-validation, no groups"
-        split = "validation" if workshop.recipe.calibration.folds == 1 else split
-        scores = card_scores(validation.outcomes, workshop.labels, split)
+        split = "validation" if trainer.recipe.calibration.folds == 1 else split
+        scores = card_scores(validation.outcomes, trainer.labels, split)
         checkpoint.config = checkpoint.config.model_copy(update={"about": about, "scores": scores})
         if validation.outcomes:
             write_cross_validation(
@@ -138,15 +138,15 @@ class Run:
         return load(self.out)
 
     def _caveats(self) -> list[str]:
-        base, rows = self.workshop.base, self.workshop.rows
+        base, rows = self.trainer.base, self.trainer.rows
         seen = base is not None and any(base.trained_on.intersection(row.fingerprints) for row in rows)
         return [NO_GROUPS] * (not self.data.grouped) + [_SEEN_BEFORE] * seen
 
     def _about(self, about: About, command: str) -> About:
-        wording = {label: about.wording.get(label, Wording()) for label in self.workshop.labels}
+        wording = {label: about.wording.get(label, Wording()) for label in self.trainer.labels}
         for label in wording.keys() & self.data.scientific.keys():
             wording[label] = wording[label].model_copy(update={"scientific": self.data.scientific[label]})
-        inherited = self.workshop.base.config.about.credits if self.workshop.base else ()
+        inherited = self.trainer.base.config.about.credits if self.trainer.base else ()
         return About.model_validate(
             about.model_dump()
             | {

@@ -25,7 +25,7 @@ def _samples(batches: CallBatches, name: str) -> Iterator[tuple[Tensor, Tensor]]
     most = _MOST_PIXEL_SAMPLES if isinstance(features, PhotoSpec) and not features.frozen else _MOST_SAMPLES
     for index in range(len(batches)):
         batch = batches[index]
-        present = batch.lessons[name].present > 0
+        present = batch.targets[name].present > 0
         if present.any():
             yield batch.inputs[name][present], batch.target[present].argmax(dim=1)
         if (seen := seen + len(present)) >= most:
@@ -84,9 +84,9 @@ def describe_training_data(network: Network, batches: CallBatches) -> None:
 
 def _subject_direction(features: PhotoSpec, batches: CallBatches) -> Tensor:
     """Photos have their subject in the middle more often than in the corners."""
-    material = batches.material
-    device = material.frontends[batches.spec.named("photo")[0]].device
-    photos = [material.rows[row].photo for some in batches.photos.values() for row in some]
+    training_data = batches.training_data
+    device = training_data.frontends[batches.spec.named("photo")[0]].device
+    photos = [training_data.rows[row].photo for some in batches.photos.values() for row in some]
     directions = []
     for photo in islice(filter(None, photos), 0, None, max(len(photos) // _LOCATOR_PHOTOS, 1)):
         pixels = torch.tensor(np.array([to_pixels(read_photo(photo), PHOTO_SIDE, PHOTO_SIDE)]), device=device)

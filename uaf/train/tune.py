@@ -10,7 +10,7 @@ from uaf.data import Dataset
 from uaf.data.splits import validation_fold
 from uaf.errors import InputError
 from uaf.evaluate.cases import score_rows
-from uaf.evaluate.metrics import Sheet, choice_scores
+from uaf.evaluate.metrics import Predictions, choice_scores
 from uaf.nn.network import Network
 from uaf.predict.model import FileName, Model
 from uaf.progress import say
@@ -73,26 +73,26 @@ def tune(
     if setup.hardware.devices > 1 or setup.hardware.launched:
         raise InputError("Tuning runs on one device.")
     run = Run(data, Path(out), recipe, negatives, setup)
-    workshop, fixed = run.workshop, setup.fine_tune is not None
-    longest = epochs or (300 if workshop.recipe.loss.sigma == "paper" else workshop.recipe.fit.epochs)
-    start = workshop.recipe.changed({"fit": {"epochs": longest}})
-    held = validation_fold(workshop.rows)
+    trainer, fixed = run.trainer, setup.fine_tune is not None
+    longest = epochs or (300 if trainer.recipe.loss.sigma == "paper" else trainer.recipe.fit.epochs)
+    start = trainer.recipe.changed({"fit": {"epochs": longest}})
+    held = validation_fold(trainer.rows)
     if not held:
         raise InputError("Tuning needs at least two groups outside the test split.")
-    kept = sorted(set(range(len(workshop.rows))) - set(held))
+    kept = sorted(set(range(len(trainer.rows))) - set(held))
 
     def objective(trial: optuna.Trial) -> float:
         candidate, history = start.changed(suggest(trial, start, fixed)), []
 
         def watch(epoch: int, network: Network) -> bool:
-            model = workshop.model(Checkpoint(workshop.config(candidate, gated=False), network))
-            outcomes = score_rows(model, [workshop.rows[index] for index in held])
-            sheet = Sheet.of(next(iter(outcomes.values())), workshop.labels)
-            history.append(choice_scores(sheet.truth, sheet.guess, len(sheet.labels))["macro_f1"])
+            model = trainer.model(Checkpoint(trainer.config(candidate, gated=False), network))
+            outcomes = score_rows(model, [trainer.rows[index] for index in held])
+            found = Predictions.of(next(iter(outcomes.values())), trainer.labels)
+            history.append(choice_scores(found.truth, found.guess, len(found.labels))["macro_f1"])
             trial.report(history[-1], epoch)
             return epoch - 1 - history.index(max(history)) >= patience or trial.should_prune()
 
-        workshop.fit(kept, seed, f"Trial {trial.number + 1}", recipe=candidate, watcher=watch)
+        trainer.fit(kept, seed, f"Trial {trial.number + 1}", recipe=candidate, watcher=watch)
         trial.set_user_attr("epochs", len(history))
         say(f"Trial {trial.number + 1}: macro-F1 {max(history):.3f} in {len(history)} epochs")
         if len(history) < longest and trial.should_prune():
@@ -101,9 +101,7 @@ def tune(
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     run.out.mkdir(parents=True, exist_ok=True)
-    identity = cache_key(
-        start, [(row.fingerprints, row.label) for row in workshop.rows], held, seed, patience
-    )
+    identity = cache_key(start, [(row.fingerprints, row.label) for row in trainer.rows], held, seed, patience)
     study = optuna.create_study(
         storage=f"sqlite:///{run.out / STUDY}",
         study_name=identity,
@@ -115,7 +113,7 @@ def tune(
     study.optimize(objective, n_trials=max(trials - len(study.get_trials(states=_FINISHED)), 0))
     best = study.best_trial
     settings = suggest(optuna.trial.FixedTrial(best.params), start, fixed)
-    length = final_epochs(best.user_attrs["epochs"], len(kept), len(workshop.rows))
+    length = final_epochs(best.user_attrs["epochs"], len(kept), len(trainer.rows))
     summary = {
         "trial": best.number + 1,
         "validation_macro_f1": best.value,
@@ -123,5 +121,5 @@ def tune(
         "settings": settings,
     }
     (run.out / TUNING).write_text(json.dumps(summary, indent=1))
-    workshop.recipe = start.changed(settings)
+    trainer.recipe = start.changed(settings)
     return run.finish(length, seed, run.command("tune", trials=trials, epochs=epochs, seed=seed))

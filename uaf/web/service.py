@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from uaf.errors import InputError, UafError
 from uaf.predict.model import Model
 from uaf.predict.result import Record, Result
-from uaf.predict.study import Look, Study
+from uaf.predict.sweep import Analysis, NoiseSweep
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.encode import write_audio
 from uaf.signal.noise import Noise
@@ -89,11 +89,11 @@ class Service:
 
     def analyse(self, model: object, audio: object, photo: object) -> View:
         sound, picture = self._file(audio), self._file(photo)
-        look = self._run(
-            model, partial(_look, audio=sound, photo=picture, max_seconds=_MAX_SECONDS), sound, picture
+        analysis = self._run(
+            model, partial(_analyse, audio=sound, photo=picture, max_seconds=_MAX_SECONDS), sound, picture
         )
-        look.result.file = Path(look.result.file or "").name
-        return Presenter(self.shelf.get(model), look).first()
+        analysis.result.file = Path(analysis.result.file or "").name
+        return Presenter(self.shelf.get(model), analysis).first()
 
     def sweep(self, model: object, audio: object, photo: object, start: object, end: object) -> View:
         loaded, sound, picture = self.shelf.get(model), self._file(audio), self._file(photo)
@@ -104,8 +104,8 @@ class Service:
         longest = limits.MAX_STRETCH_S if stretch[1] is None else _MAX_SECONDS
 
         def work() -> View:
-            study = Study(loaded, sound, picture, stretch, longest)
-            return Presenter(loaded, study.clean).sweep(study)
+            sweep = NoiseSweep(loaded, sound, picture, stretch, longest)
+            return Presenter(loaded, sweep.clean).sweep(sweep)
 
         return (self.long if self._is_long(sound) else self.sweeps).run(work)
 
@@ -114,8 +114,8 @@ class Service:
         loaded = self.shelf.get(model)
         with self._scratch_file() as path:
             path.write_bytes(sound)
-            look = self.light.run(partial(_look, loaded, path, None, 2 * limits.LIVE_WINDOW_S))
-        return Presenter(loaded, look).first(downloads=False)
+            analysis = self.light.run(partial(_analyse, loaded, path, None, 2 * limits.LIVE_WINDOW_S))
+        return Presenter(loaded, analysis).first(downloads=False)
 
     def playable(self, model: object, audio: object, start: object, end: object) -> bytes:
         """A stretch as a plain WAV, as the model hears it, whatever the browser could decode itself."""
@@ -155,8 +155,8 @@ class Service:
             yield Path(folder, "microphone.wav")
 
 
-def _look(model: Model, audio: Path | None, photo: Path | None, max_seconds: float) -> Look:
-    return Study(model, audio, photo, max_seconds=max_seconds).clean
+def _analyse(model: Model, audio: Path | None, photo: Path | None, max_seconds: float) -> Analysis:
+    return NoiseSweep(model, audio, photo, max_seconds=max_seconds).clean
 
 
 def _number(value: Any) -> float:

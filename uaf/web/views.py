@@ -12,7 +12,7 @@ from uaf.plots.timeline import Timeline, data_url
 from uaf.predict.export import WRITERS
 from uaf.predict.model import Model
 from uaf.predict.result import Result
-from uaf.predict.study import STEPS_DB, Look, Study
+from uaf.predict.sweep import STEPS_DB, Analysis, NoiseSweep
 from uaf.predict.votes import count_events
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_image
@@ -47,8 +47,8 @@ def model_view(key: str, model: Model) -> View:
 
 
 class Presenter:
-    def __init__(self, model: Model, clean: Look) -> None:
-        self.config, self.look, self.clean = model.config, clean, clean.result
+    def __init__(self, model: Model, clean: Analysis) -> None:
+        self.config, self.analysis, self.clean = model.config, clean, clean.result
         self.timeline = clean.overview and Timeline(
             self.config, clean.overview, self.clean.duration or 0, self.clean.votes
         )
@@ -69,11 +69,11 @@ class Presenter:
             "downloads": self._downloads() if downloads else [],
         }
 
-    def sweep(self, study: Study) -> View:
+    def sweep(self, sweep: NoiseSweep) -> View:
         """Pictures are kept apart from the frames, since several targets share one."""
-        targets, pictures = study.targets(), dict[str, int]()
+        targets, pictures = sweep.targets(), dict[str, int]()
         frames: dict[str, list[View]] = {target: [] for target in targets}
-        for noise, result in study.sweep():
+        for noise, result in sweep.sweep():
             streams = targets[noise.on]
             shown = {
                 name: pictures.setdefault(url, len(pictures))
@@ -100,7 +100,7 @@ class Presenter:
 
     def pictures(self, noise: Noise | None = None, streams: list[str] | None = None) -> dict[str, str]:
         found = {"spectrogram": self.timeline.picture(noise, streams or [])} if self.timeline else {}
-        if (pixels := self.look.pixels) is not None:
+        if (pixels := self.analysis.pixels) is not None:
             spoiled = noise and streams == self.config.network.named("photo")
             found["photo"] = data_url(to_image(noise.add_to_pixels(pixels) if noise and spoiled else pixels))
         return found

@@ -13,10 +13,10 @@ from uaf.checkpoint.frontends import Frontend
 from uaf.checkpoint.pretrained import PHOTO_SIDE, frozen_photo_encoder
 from uaf.checkpoint.store import Checkpoint
 from uaf.errors import InputError
-from uaf.nn.fusion import Belief
+from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import BACKGROUND, CALL, OTHER
 from uaf.nn.stream import KnownMaps
-from uaf.predict.evidence import Heard, Seen
+from uaf.predict.evidence import EncodedPhoto, EncodedSound
 from uaf.predict.framing import closer_views
 from uaf.signal import Floats
 from uaf.signal.chunks import Chunk, windows
@@ -30,7 +30,7 @@ _SILENT = 1e-7
 _WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
 
 
-class Senses:
+class StreamEncoder:
     def __init__(self, checkpoint: Checkpoint, device: str, cache: Path | None) -> None:
         self.network, self.gate, self.device = checkpoint.network, checkpoint.gate, device
         self.sound, self.spec = checkpoint.config.sound, checkpoint.config.network
@@ -55,7 +55,7 @@ class Senses:
             raise InputError(f"This model takes noise on {', '.join(targets)}, not on '{noise.on}'.")
         return targets[noise.on]
 
-    def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[Heard]:
+    def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[EncodedSound]:
         """Any number of chunks, a batch at a time."""
         chunks, noisy, names = iter(chunks), self.noisy_streams(noise), self.spec.named("audio")
         clean = [name for name in names if name not in noisy or name == names[-1]]
@@ -64,7 +64,7 @@ class Senses:
             yield self.hear_through(noise, batch, heard) if noise else heard
 
     @torch.inference_mode()
-    def _hear(self, chunks: Sequence[Chunk], names: Sequence[str]) -> Heard:
+    def _hear(self, chunks: Sequence[Chunk], names: Sequence[str]) -> EncodedSound:
         """The clean sound through these streams, of which the last judges familiarity."""
         known: KnownMaps = {}
         clean, seconds = self._windows(chunks, None)
@@ -72,16 +72,16 @@ class Senses:
         familiarity = encoded[names[-1]][1]
         signs = np.column_stack([*self._screen(clean, known), familiarity]).astype(np.float32)
         spans = np.array([(chunk.start, chunk.start + len(chunk.samples)) for chunk in chunks])
-        return Heard(spans / self.sound.sample_rate, signs, {name: encoded[name][0] for name in names})
+        return EncodedSound(spans / self.sound.sample_rate, signs, {name: encoded[name][0] for name in names})
 
     @torch.inference_mode()
-    def hear_through(self, noise: Noise, chunks: Sequence[Chunk], clean: Heard) -> Heard:
+    def hear_through(self, noise: Noise, chunks: Sequence[Chunk], clean: EncodedSound) -> EncodedSound:
         """A batch of chunks that was heard clean, again with noise. Only the streams that it reaches run."""
         if not (names := set(self.spec.named("audio")).intersection(self.noisy_streams(noise))):
             return clean
         spoiled, seconds = self._windows(chunks, noise)
         noisy = {name: self._encode(name, spoiled, seconds)[0] for name in names}
-        return replace(clean, beliefs=clean.beliefs | noisy)
+        return replace(clean, outputs=clean.outputs | noisy)
 
     def _windows(self, chunks: Sequence[Chunk], noise: Noise | None) -> tuple[Floats, torch.Tensor]:
         """Each chunk's window, and the length of its whole call in seconds."""
@@ -103,7 +103,7 @@ class Senses:
         return np.maximum(background, silent), (logits[:, CALL] - logits[:, OTHER]).cpu().numpy()
 
     @torch.inference_mode()
-    def frame(self, image: Image.Image) -> tuple[Floats, Seen]:
+    def frame(self, image: Image.Image) -> tuple[Floats, EncodedPhoto]:
         """The pixels of the view that looks most like the training photos, and what it shows."""
         pixels = to_pixels(image, PHOTO_SIDE, PHOTO_SIDE)
         views = [(pixels, self._see(pixels))]
@@ -120,20 +120,20 @@ class Senses:
         return max(views, key=lambda view: view[1].familiarity)
 
     @torch.inference_mode()
-    def spoil(self, pixels: Floats, clean: Seen, noise: Noise | None) -> Seen:
+    def spoil(self, pixels: Floats, clean: EncodedPhoto, noise: Noise | None) -> EncodedPhoto:
         """What a framed photo shows under noise, if the noise is on the photo."""
-        if noise is None or not clean.beliefs.keys() & self.noisy_streams(noise):
+        if noise is None or not clean.outputs.keys() & self.noisy_streams(noise):
             return clean
         noisy = self._see(noise.add_to_pixels(pixels))
-        return Seen(noisy.beliefs, min(noisy.familiarity, clean.familiarity))
+        return EncodedPhoto(noisy.outputs, min(noisy.familiarity, clean.familiarity))
 
-    def _see(self, pixels: Floats) -> Seen:
+    def _see(self, pixels: Floats) -> EncodedPhoto:
         (name,) = self.spec.named("photo")
-        belief, familiarity = self._encode(name, pixels[None])
-        return Seen({name: belief}, float(familiarity[0]))
+        output, familiarity = self._encode(name, pixels[None])
+        return EncodedPhoto({name: output}, float(familiarity[0]))
 
     @torch.inference_mode()
-    def place(self, location: tuple[float, float] | None) -> dict[str, Belief]:
+    def place(self, location: tuple[float, float] | None) -> dict[str, StreamOutput]:
         if location is None:
             return {}
         degrees = np.array([location], np.float32)
@@ -141,7 +141,7 @@ class Senses:
 
     def _encode(
         self, name: str, inputs: Floats, seconds: torch.Tensor | None = None, known: KnownMaps | None = None
-    ) -> tuple[Belief, Floats]:
+    ) -> tuple[StreamOutput, Floats]:
         features = torch.from_numpy(self._frontends[name](inputs)).to(self.device)
-        belief, signature = self.network.encode(name, features, seconds, known)
-        return belief, self.network.stream(name).familiarity(signature).cpu().numpy()
+        output, signature = self.network.encode(name, features, seconds, known)
+        return output, self.network.stream(name).familiarity(signature).cpu().numpy()

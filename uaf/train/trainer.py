@@ -27,15 +27,15 @@ from uaf.train.call_batches import CallBatches
 from uaf.train.corpus import cache_key
 from uaf.train.gate_batches import GateBatches
 from uaf.train.loop import Hardware, Watcher, fit_network
-from uaf.train.material import Material
 from uaf.train.recipe import AugmentSpec, Recipe, Settings
 from uaf.train.statistics import describe_training_data, standardise
+from uaf.train.training_data import TrainingData
 
 _LOWEST_RATE = 8_000
 _GATE_LOSS = LossSpec(smoothing=0.01)
 
 
-class Workshop:
+class Trainer:
     """`rows` and `negatives` are audited. `base` is a checkpoint to fine-tune."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Workshop:
         recipe = _pin_birdnet(_adopt(recipe, base) if base else _follow_data(recipe, rows))
         ignored = recipe.gate.ignore if recipe.gate else ()
         self.negatives = [row for row in negatives if row.audio and row.label not in ignored]
-        self.material = Material(recipe, rows, self.negatives, cache, self.hardware.device)
+        self.training_data = TrainingData(recipe, rows, self.negatives, cache, self.hardware.device)
         self.recipe = self._measured(recipe)
 
     def fit(
@@ -76,7 +76,7 @@ class Workshop:
             _inherit(checkpoint, self.base)
         self._fit_classifier(checkpoint.network, recipe, rows, seed, title, watcher)
         if checkpoint.gate and gate and negatives is not None:
-            batches = GateBatches(self.material, gate, rows, negatives, seed)
+            batches = GateBatches(self.training_data, gate, rows, negatives, seed)
             key = cache_key(self._identity(rows, seed), gate, self._negatives_identity(), negatives)
             fit = partial(fit_network, checkpoint.gate, batches, gate.fit, _GATE_LOSS, seed, self.hardware)
             self._once(checkpoint.gate, key, f"{title}, gate", fit)
@@ -94,7 +94,8 @@ class Workshop:
         def fit(title: str, resume_file: Path | None) -> None:
             unaugmented = recipe.model_copy(update={"augment": AugmentSpec()})
             plain, batches = (
-                CallBatches(self.material, each, self.labels, rows, seed) for each in (unaugmented, recipe)
+                CallBatches(self.training_data, each, self.labels, rows, seed)
+                for each in (unaugmented, recipe)
             )
             if not self.base:
                 start_pretrained(network, recipe.network)
@@ -160,7 +161,7 @@ class Workshop:
         for name, stream in recipe.network.streams.items():
             if not isinstance(features := stream.features, VectorSpec):
                 continue
-            vector = torch.tensor(self.material.zero_input(name))
+            vector = torch.tensor(self.training_data.zero_input(name))
             if isinstance(features, PhotoSpec) and not features.frozen:
                 vector = PhotoEncoder(features.model).eval()(vector[None])[0]
             changes[name] = {"features": {"size": len(vector)}}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uaf.predict.evidence import Evidence, Heard
+from uaf.predict.evidence import EncodedSound, Evidence
 from uaf.predict.model import FileName, Model
 from uaf.predict.result import Result
 from uaf.signal import Floats
@@ -19,7 +19,7 @@ STEPS_DB = (20, 15, 10, 5, 0, -5, -10, -15)
 
 
 @dataclass(frozen=True)
-class Look:
+class Analysis:
     """A result, with what was heard and seen."""
 
     result: Result
@@ -27,7 +27,7 @@ class Look:
     pixels: Floats | None
 
 
-class Study:
+class NoiseSweep:
     """Without a `stretch` (start and end seconds, each of which may be None) there is no sweep."""
 
     def __init__(
@@ -49,42 +49,42 @@ class Study:
             spec = model.config.sound
             overview = Overview(spec.sample_rate)
             chunks = cut_chunks(overview.watch(self._recording.blocks(spec.sample_rate)), spec)
-            runs = list(model.senses.listen(self._keep_stretch(chunks)))
-            sound = [Heard.join(runs)] if runs else []
+            runs = list(model.encoder.listen(self._keep_stretch(chunks)))
+            sound = [EncodedSound.join(runs)] if runs else []
         self._evidence = Evidence(sound, seen)
-        self.clean = Look(model.conclude(self._evidence, self._file, self._recording), overview, pixels)
+        self.clean = Analysis(model.conclude(self._evidence, self._file, self._recording), overview, pixels)
 
     def targets(self) -> dict[str, list[str]]:
         """Where noise can go for this input, each set of streams under one name."""
         spec, present = self.model.config.network, set()
         present.update(spec.named("audio") if self._evidence.sound else [])
         present.update(spec.named("photo") if self._evidence.photo else [])
-        names = {tuple(streams): name for name, streams in self.model.senses.noise_targets().items()}
+        names = {tuple(streams): name for name, streams in self.model.encoder.noise_targets().items()}
         return {name: list(streams) for streams, name in names.items() if present.issuperset(streams)}
 
     def sweep(self) -> Iterator[tuple[Noise, Result]]:
         """What `predict` gives for each step and target. Each encoder runs once for each step."""
         assert self._stretch is not None
-        senses, clean, targets = self.model.senses, self._evidence, self.targets()
+        encoder, clean, targets = self.model.encoder, self._evidence, self.targets()
         for snr_db in STEPS_DB:
             noise, noisy = Noise(snr_db, "audio", *self._stretch), clean
             if clean.sound and self._chunks:
                 (whole,) = clean.sound
-                noisy = replace(noisy, sound=[Heard.join(list(self._with_noise(whole, noise)))])
+                noisy = replace(noisy, sound=[EncodedSound.join(list(self._with_noise(whole, noise)))])
             if clean.photo and self.clean.pixels is not None:
                 noisy = replace(
-                    noisy, photo=senses.spoil(self.clean.pixels, clean.photo, replace(noise, on="photo"))
+                    noisy, photo=encoder.spoil(self.clean.pixels, clean.photo, replace(noise, on="photo"))
                 )
             for target, streams in targets.items():
                 result = self.model.conclude(clean.taking(streams, noisy), self._file, self._recording)
                 yield replace(noise, on=target), result
 
-    def _with_noise(self, whole: Heard, noise: Noise) -> Iterator[Heard]:
-        senses, first, last = self.model.senses, self._first, self._first + len(self._chunks)
+    def _with_noise(self, whole: EncodedSound, noise: Noise) -> Iterator[EncodedSound]:
+        encoder, first, last = self.model.encoder, self._first, self._first + len(self._chunks)
         yield whole[:first]
-        for start in range(0, len(self._chunks), senses.batch):
-            batch = slice(start, start + senses.batch)
-            yield senses.hear_through(noise, self._chunks[batch], whole[first:last][batch])
+        for start in range(0, len(self._chunks), encoder.batch):
+            batch = slice(start, start + encoder.batch)
+            yield encoder.hear_through(noise, self._chunks[batch], whole[first:last][batch])
         yield whole[last:]
 
     def _keep_stretch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:

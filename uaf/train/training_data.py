@@ -22,7 +22,7 @@ GENERATED_OTHERS, GENERATED_BACKGROUNDS = range(480), range(480, 600)
 _MEMO_BYTES = 500_000_000
 
 
-class Material:
+class TrainingData:
     def __init__(
         self, recipe: Recipe, rows: Sequence[Row], negatives: Sequence[Row], cache: Path, device: str
     ):
