@@ -91,5 +91,5 @@ def revision(source: Source, config: Config) -> str:
         return source.commit
     with (source.folder / WEIGHTS).open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(config.model_dump_json(exclude={"about", "scores"}).encode())
+    digest.update(config.model_dump_json(exclude={"about", "scores"}, exclude_unset=True).encode())
     return digest.hexdigest()[:12]

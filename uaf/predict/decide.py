@@ -139,7 +139,16 @@ class Judge:
         if spans is not None and voted is not None:
             each = temper(table[:, :classes], temperature).astype(np.float32)
             shares = table[:, classes:-1].copy()
-            result.votes = Votes(labels, streams, spans, each.argmax(axis=1), each.max(axis=1), shares, voted)
+            result.votes = Votes(
+                labels,
+                streams,
+                spans,
+                each.argmax(axis=1),
+                each.max(axis=1),
+                shares,
+                voted,
+                trust.ok_from.get(inputs, 0),
+            )
         return result
 
 

@@ -97,7 +97,7 @@ class Events(Writer):
     suffix = ".csv"
 
     def header(self) -> str:
-        return _sheet([["file", "start", "end", "label", "confidence"]], True)
+        return _sheet([["file", "start", "end", "label", "confidence", "status"]], True)
 
     def _lines(self, record: Record) -> str:
         return _sheet([record["file"], *event.values()] for event in record["events"])

@@ -52,6 +52,8 @@ class Model:
         gate = checkpoint.gate and copy.deepcopy(checkpoint.gate).folded().to(device)
         self.encoder = StreamEncoder(Checkpoint(self.config, network, gate), device, cache)
         self.judge = Judge(self.config, network)
+        wording = self.config.about.wording
+        self._scientific = {label: each.scientific for label, each in wording.items() if each.scientific}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -65,15 +67,16 @@ class Model:
         noise: Noise | None = None,
         location: Location | None = None,
         max_seconds: float | None = None,
+        min_confidence: float = 0,
     ) -> Result:
         """The answer for a recording, a photo or both. `location` is (latitude, longitude) in degrees."""
-        self.check_options(noise, location)
+        self.check_options(noise, location, min_confidence)
         self.check_inputs(audio is not None, photo is not None, noise)
         recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
         evidence = self._surroundings(photo, noise, location)
         if recording:
             evidence = replace(evidence, sound=self.encoder.listen(self.chunks(recording), noise))
-        return self.conclude(evidence, photo if audio is None else audio, recording)
+        return self.conclude(evidence, photo if audio is None else audio, recording, min_confidence)
 
     def predict_many(
         self,
@@ -82,9 +85,10 @@ class Model:
         *,
         noise: Noise | None = None,
         location: Location | None = None,
+        min_confidence: float = 0,
     ) -> Iterator[Result]:
         """A result for each recording or photo, in order. A bad file gives an `error` result."""
-        self.check_options(noise, location)
+        self.check_options(noise, location, min_confidence)
         shared: Evidence | None = None
         waiting: list[tuple[FileName, Recording, int]] = []
         batch: list[Chunk] = []
@@ -94,7 +98,9 @@ class Model:
             for file, recording, count in waiting:
                 sound = [heard[first : first + count] for heard in runs if count]
                 first += count
-                yield self.conclude(replace(shared or Evidence(), sound=sound), file, recording)
+                yield self.conclude(
+                    replace(shared or Evidence(), sound=sound), file, recording, min_confidence
+                )
             waiting.clear()
             batch.clear()
 
@@ -116,15 +122,19 @@ class Model:
                     batch.extend(head)
                 else:
                     sound = self.encoder.listen(chain(head, chunks), noise)
-                    yield self.conclude(replace(shared, sound=sound), file, recording)
+                    yield self.conclude(replace(shared, sound=sound), file, recording, min_confidence)
             except InputError as error:
                 yield from flush()
                 yield Result("error", os.fspath(file), self.name, error=str(error))
         yield from flush()
 
-    def check_options(self, noise: Noise | None, location: Location | None) -> None:
+    def check_options(
+        self, noise: Noise | None, location: Location | None, min_confidence: float = 0
+    ) -> None:
         """Refuse what this model has no stream for, whatever the input."""
         self.encoder.noisy_streams(noise)
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"The minimum confidence must be from 0 to 1, not {min_confidence:g}.")
         if location is not None and not self.config.network.named("location"):
             raise InputError("This model has no location stream.")
         if location is not None and not (abs(location[0]) <= 90 and abs(location[1]) <= 180):
@@ -147,9 +157,16 @@ class Model:
     def frame(self, photo: FileName) -> tuple[Floats, EncodedPhoto]:
         return self.encoder.frame(read_photo(Path(photo)))
 
-    def conclude(self, evidence: Evidence, file: FileName | None, recording: Recording | None) -> Result:
+    def conclude(
+        self,
+        evidence: Evidence,
+        file: FileName | None,
+        recording: Recording | None,
+        min_confidence: float = 0,
+    ) -> Result:
         result = self.judge.decide(evidence)
         result.file, result.model = None if file is None else os.fspath(file), self.name
+        result.min_confidence, result.scientific = min_confidence, self._scientific
         if recording:
             result.duration, result.caveats = recording.seconds, recording.notes + result.caveats
         return result

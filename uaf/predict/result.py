@@ -1,6 +1,8 @@
 """The answer for one input, and the record that the library, the CLI and the endpoint all return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, Literal
 
 from uaf.predict.votes import Votes
@@ -22,6 +24,8 @@ class Result:
     duration: float | None = None
     caveats: list[str] = field(default_factory=list)  # what was damaged or left out
     inputs: dict[str, "Result"] = field(default_factory=dict)  # with sound and photo: what each says alone
+    min_confidence: float = 0  # events below it are left out
+    scientific: Mapping[str, str] = field(default_factory=dict, repr=False)
     votes: Votes | None = field(default=None, repr=False)
     scope: float | None = field(default=None, repr=False)  # what the thresholds were compared with
     familiarity: float | None = field(default=None, repr=False)
@@ -64,13 +68,38 @@ class Result:
     @property
     def events(self) -> list[Record]:
         """Runs of voting chunks with one label."""
-        return self.votes.events() if self.votes and self.inputs.get("audio", self).answered else []
+        events = self.votes.events() if self.votes and self.inputs.get("audio", self).answered else []
+        return [event for event in events if event["confidence"] >= self.min_confidence]
+
+    @property
+    def present(self) -> list[Record]:
+        """Each label that has an `ok` event, the surest first."""
+        return self._present(self.events)
+
+    def _present(self, events: list[Record]) -> list[Record]:
+        by_label: dict[str, list[Record]] = {}
+        for event in events:
+            if event["status"] == "ok":
+                by_label.setdefault(event["label"], []).append(event)
+        found = [
+            {
+                "label": label,
+                "scientific_name": self.scientific.get(label),
+                "confidence": max(event["confidence"] for event in some),
+                "events": len(some),
+                "first": some[0]["start"],
+                "last": some[-1]["end"],
+            }
+            for label, some in by_label.items()
+        ]
+        return sorted(found, key=itemgetter("confidence"), reverse=True)
 
     def to_dict(self) -> Record:
         alone = {
             name: {"status": each.status, "label": each.label, "confidence": _rounded(each.confidence)}
             for name, each in self.inputs.items()
         }
+        events = self.events
         return {
             "file": self.file,
             "model": self.model,
@@ -83,7 +112,8 @@ class Result:
             "chunks": self.chunks,
             "error": self.error,
             "duration": _rounded(self.duration),
-            "events": self.events,
+            "events": events,
+            "present": self._present(events),
             "inputs": alone or None,
             "notes": self.notes,
         }

@@ -24,6 +24,7 @@ class Votes:
     confidences: Floats
     weights: Floats
     voted: NDArray[np.bool_]
+    ok_from: float = 0
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -60,6 +61,7 @@ class Votes:
         starts, ends = side_by_side(np.column_stack([starts[firsts], ends[firsts + counts - 1]])).T
         return [
             {"start": start, "end": end, "label": self.labels[choice], "confidence": confidence}
+            | {"status": "ok" if confidence >= self.ok_from else "unsure"}
             for start, end, confidence, choice in zip(
                 *map(_plain, (starts, ends, confidences)), choices[firsts].tolist(), strict=True
             )
