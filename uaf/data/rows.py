@@ -51,6 +51,7 @@ class Dataset:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     scientific: dict[str, str] = field(default_factory=dict)
+    without_calls: list[Path] = field(default_factory=list)  # recordings whose annotation table is empty
     grouped: bool = True  # settled by the audit
     audited: bool = False
 
