@@ -112,6 +112,15 @@ def test_a_stretch_is_the_same_samples(tmp_path):
     np.testing.assert_array_equal(read(path, start=3.25, end=4), read(path)[52_000:64_000])
 
 
+def test_one_channel_is_read_alone(tmp_path):
+    path = write_wav(tmp_path / "a.wav", np.column_stack([0 * TONE, TONE]), RATE, subtype="FLOAT")
+    assert not read(path, channel=0).any()
+    np.testing.assert_array_equal(read(path, channel=1, start=0.75), TONE[12_000:])
+    for missing in (2, -1):
+        with pytest.raises(InputError, match=f"a.wav has no channel {missing + 1}"):
+            read(path, channel=missing)
+
+
 def test_the_length_limit_is_checked_from_the_header(tmp_path):
     with pytest.raises(InputError, match="longer than the limit"):
         Recording(Clip(write_wav(tmp_path / "a.wav", np.tile(TONE, 3), RATE)), max_seconds=1).probe()

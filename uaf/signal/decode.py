@@ -34,6 +34,7 @@ class Clip:
     path: Path
     start: float = 0.0
     end: float | None = None
+    channel: int | None = None  # from 0; None mixes the channels down
 
 
 def require_file(path: Path) -> None:
@@ -102,7 +103,14 @@ class Recording:
     def _check(self, container: InputContainer) -> None:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             raise InputError(f"{self._name} has no sound track that can be decoded.")
+        self._check_channel(container.streams.audio[0].channels)
         self._refuse_past_limit(_stated_seconds(container) or 0)
+
+    def _check_channel(self, channels: int) -> None:
+        if (channel := self.clip.channel) is not None and not 0 <= channel < channels:
+            raise InputError(
+                f"{self._name} has no channel {channel + 1} (counting from 1): it has {channels}."
+            )
 
     def _refuse_past_limit(self, seconds: float) -> None:
         if self.max_seconds is not None and seconds > self.max_seconds + 0.5:
@@ -125,7 +133,7 @@ class Recording:
         if not self.seconds:
             where = f" after {self.clip.start:g} s" if self.clip.start else ", only a header"
             raise InputError(f"{self._name} holds no audio samples{where}.")
-        if self.clip == Clip(self.clip.path):
+        if not self.clip.start and self.clip.end is None:
             self._note_if_cut_short(stated)
 
     def _frames(self, container: InputContainer) -> Iterator[Floats]:
@@ -169,6 +177,9 @@ class Recording:
 
     def _mono(self, frames: list[Floats]) -> Floats:
         block = np.concatenate(frames)
+        if self.clip.channel is not None:
+            self._check_channel(block.shape[1])
+            block = block[:, [self.clip.channel]]
         if not -1e12 < block.min() <= block.max() < 1e12:
             raise InputError(f"{self._name} contains NaN or infinite samples.")
         self.seconds += len(block) / self.source_rate
