@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from uaf.cli import learn, predict, publish
+from uaf.cli import fetch, learn, predict, publish
 from uaf.errors import UafError
 
 _TRAINING_PACKAGES = ("lightning", "optuna", "datasets", "openpyxl")
@@ -22,6 +22,7 @@ for command in (
     predict.predict,
     predict.models,
     publish.app,
+    fetch.fetch,
     learn.train,
     learn.tune,
     learn.evaluate,

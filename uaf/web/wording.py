@@ -89,7 +89,7 @@ def answer(config: Config, result: Result, noisy: bool) -> dict[str, Any]:
         ]
         headline = "Too noisy to be sure" if noisy else "It is hard to tell"
         card = _card("Not sure", headline, f"It could be: {', or '.join(guesses)}.")
-        if not noisy and len({event["label"] for event in result.events}) > 1:
+        if not noisy and len(result.present) > 1:  # sure calls that differ, which one call cannot be
             detail = f"The calls differ, and the plot shows each one. Overall: {', or '.join(guesses)}."
             card = _card("Not sure", "A mix of calls", detail)
         return card | {"care": _CARE * config.wording(result.label).sensitive}
