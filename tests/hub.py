@@ -37,6 +37,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.requests = {}, []
+        self.faults = {}  # part of a path, to the status that it gets or to an Event that it waits for
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def add(self, name, files, kind="model", private=False):
@@ -66,6 +67,10 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         authorised = self.headers.get("Authorization") == f"Bearer {TOKEN}"
         hub.requests.append((self.command, path, authorised))
+        for fault in [fault for part, fault in hub.faults.items() if part in path]:
+            if isinstance(fault, int):
+                return self.reply({}, fault, Retry_After=300)
+            fault.wait(60)
         if path == "/api/validate-yaml":
             return self.reply({})
         if path == "/api/repos/create":

@@ -12,11 +12,11 @@ from huggingface_hub import ModelCard
 import uaf
 from tests.helpers import ROOT, free_port, serving, uaf_command
 from uaf.checkpoint.locate import bundled_names, locate, read_config
-from uaf.checkpoint.untrusted import MAX_BYTES, check_bounds, read_public
+from uaf.checkpoint.untrusted import MAX_BYTES, check_bounds, public_name, read_public
 from uaf.train.recipe import merge, read_recipe
 from uaf.web.deploy import Deployment
+from uaf.web.model_cache import ModelCache
 from uaf.web.settings import Settings
-from uaf.web.shelf import Shelf
 
 PIGS = ROOT / "models" / "pig-context"
 
@@ -79,17 +79,17 @@ def test_visitors_never_use_the_owners_token_or_paths(hub, tmp_path, monkeypatch
     hub.add("tests/secret", altered({}), private=True)
     shutil.copytree(PIGS, tmp_path / "local" / "model")
     monkeypatch.chdir(tmp_path)
-    shelf, first = Shelf(Settings(["pig-valence"]), "cpu"), len(hub.requests)
+    models, first = ModelCache(Settings(["pig-valence"]), "cpu"), len(hub.requests)
     for name in ("tests/secret", "local/model", str(PIGS), "../models/pig-context"):
         with pytest.raises(uaf.ModelError):
-            shelf.get(name)
+            models.get(name)
     for number in range(5):
         hub.add(f"tests/public{number}", altered({}))
-        assert len(shelf.get(f"tests/public{number}").labels) == 16
-    assert shelf._visiting.cache_info().currsize == 3
+        assert len(models.get(f"tests/public{number}").labels) == 16
+    assert len(models._fetched) == 3
     assert not any(authorised for _, _, authorised in hub.requests[first:])
     with pytest.raises(uaf.ModelError, match="no such model"):
-        Shelf(Settings(["pig-valence"], visitor_models=False), "cpu").get("tests/public0")
+        ModelCache(Settings(["pig-valence"], visitor_models=False), "cpu").get("tests/public0")
 
 
 @pytest.mark.parametrize(
@@ -110,14 +110,14 @@ def test_a_strangers_config_is_bounded_before_its_weights_are_fetched(hub, chang
     hub.add("tests/greedy", altered(changes))
     first = len(hub.requests)
     with pytest.raises(uaf.ModelError, match=r"too large|does not offer"):
-        read_public("tests/greedy", [])
+        read_public(public_name("tests/greedy"), [])
     assert not any("safetensors" in path for _, path, _ in hub.requests[first:])
 
 
 def test_a_strangers_files_are_bounded(hub):
     hub.add("tests/wordy", altered({}) | {"config.json": b" " * (MAX_BYTES["config.json"] + 1)})
     with pytest.raises(uaf.ModelError, match="limit of 1 MB"):
-        read_public("tests/wordy", [])
+        read_public(public_name("tests/wordy"), [])
 
 
 def test_ordinary_models_are_within_the_bounds():

@@ -7,6 +7,7 @@ import time
 import types
 
 import gradio
+import httpx
 import numpy as np
 import pytest
 
@@ -15,9 +16,9 @@ from uaf import UafError
 from uaf.web import zerogpu
 from uaf.web.examples import Examples
 from uaf.web.lanes import BUSY, Lane
+from uaf.web.model_cache import ModelCache
 from uaf.web.service import Service
 from uaf.web.settings import KEEP_MINUTES, Settings
-from uaf.web.shelf import Shelf
 
 NOTHING = (None, None)
 
@@ -69,7 +70,8 @@ def test_a_long_recording_is_plotted_as_counts(service, pig_sound):
         service.sweep(None, path, None, 0, 300)
 
 
-def test_zero_gpu_is_asked_for_long_recordings_only_and_may_refuse(service, pig_sound, monkeypatch):
+@pytest.mark.parametrize("refusal", [gradio.Error("quota"), RuntimeError("queue"), httpx.ReadTimeout("slow")])
+def test_zero_gpu_is_asked_for_slow_work_only_and_may_refuse(service, pig_sound, monkeypatch, refusal):
     asked, quota = [], [1]
 
     def gpu(duration):
@@ -77,7 +79,7 @@ def test_zero_gpu_is_asked_for_long_recordings_only_and_may_refuse(service, pig_
             def across_a_fork(*arguments):
                 asked.append(duration)
                 if not quota:
-                    raise gradio.Error("quota exceeded")
+                    raise refusal
                 quota.pop()
                 return pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(arguments)))))
 
@@ -86,14 +88,16 @@ def test_zero_gpu_is_asked_for_long_recordings_only_and_may_refuse(service, pig_
         return wrap
 
     monkeypatch.setitem(sys.modules, "spaces", types.SimpleNamespace(GPU=gpu))
-    monkeypatch.setattr(zerogpu, "Shelf", lambda settings, device: Shelf(settings, "cpu"))
-    service.lender = zerogpu.Lender(service.settings)
+    monkeypatch.setattr(zerogpu, "ModelCache", lambda settings, device: ModelCache(settings, "cpu"))
+    service.gpu = zerogpu.ZeroGpu(service.settings, service.uploads.root)
+    long = uploaded(service, np.pad(pig_sound, (0, 130 * 32_000)))
+    on_cpu = service.analyse(None, long, None)
+    monkeypatch.setattr(zerogpu, "_SLOW_S", 0)
     service.analyse(None, "example:synthetic-pig", None)
     service.sweep(None, "example:synthetic-pig", None, None, None)
     assert not asked
-    long = uploaded(service, np.pad(pig_sound, (0, 130 * 32_000)))
     lent, refused = (service.analyse(None, long, None) for _ in range(2))
-    assert len(asked) == 2 and lent == refused
+    assert len(asked) == 2 and lent == refused == on_cpu
 
 
 def test_examples_from_a_folder_or_the_hub(hub, pig_model, pig_file, tmp_path):

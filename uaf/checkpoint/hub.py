@@ -17,12 +17,18 @@ from uaf.checkpoint.locate import CONFIG, HUB_ID, WEIGHTS, Source
 from uaf.errors import ModelError
 
 
+class HubUnavailableError(ModelError):
+    """The Hub gave no answer about a repo, so the same request may work later."""
+
+
 @contextmanager
 def hub_errors(repo: str) -> Iterator[None]:
     try:
         yield
     except errors.RevisionNotFoundError:
         raise ModelError(f"{repo} has no such revision on the Hub.") from None
+    except errors.GatedRepoError:
+        raise ModelError(f"{repo} is gated: only those who have accepted its terms can load it.") from None
     except errors.RepositoryNotFoundError:
         raise ModelError(f"{repo} was not found on the Hub, or it is private.") from None
     except errors.HFValidationError:
@@ -30,12 +36,24 @@ def hub_errors(repo: str) -> Iterator[None]:
     except errors.LocalTokenNotFoundError:
         raise ModelError("You are not logged in to the Hub: run `hf auth login` or set HF_TOKEN.") from None
     except errors.HfHubHTTPError as error:
-        status = error.response.status_code
-        advice = ": check your token with `hf auth login`" if status in (401, 403) else ""
-        reason = f", {error.server_message}" if error.server_message else ""
-        raise ModelError(f"The Hub refused the request for {repo} (HTTP {status}{reason}){advice}.") from None
-    except (errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled, httpx.TransportError):
-        raise ModelError(f"The Hub cannot be reached for {repo}: check the network.") from None
+        raise _refusal(repo, error) from None
+    except (errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled, httpx.TransportError) as error:
+        if isinstance(error.__cause__, errors.HfHubHTTPError):  # a download hides the Hub's own answer
+            raise _refusal(repo, error.__cause__) from None
+        if isinstance(error, httpx.TimeoutException):
+            raise HubUnavailableError(f"The Hub did not answer in time for {repo}: try again.") from None
+        raise HubUnavailableError(f"The Hub cannot be reached for {repo}: check the network.") from None
+
+
+def _refusal(repo: str, error: errors.HfHubHTTPError) -> ModelError:
+    status = error.response.status_code
+    if status == 429:
+        return HubUnavailableError(f"The Hub has had too many requests: try {repo} again in a few minutes.")
+    if status >= 500:
+        return HubUnavailableError(f"The Hub has a fault (HTTP {status}): try {repo} again later.")
+    advice = ": check your token with `hf auth login`" if status in (401, 403) else ""
+    reason = f", {' '.join(error.server_message.split())}" if error.server_message else ""
+    return ModelError(f"The Hub refused the request for {repo} (HTTP {status}{reason}){advice}.")
 
 
 def fetch(repo: str, revision: str | None, patterns: list[str]) -> Path:

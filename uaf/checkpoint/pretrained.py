@@ -2,9 +2,11 @@
 
 import json
 import os
+import threading
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import soxr
@@ -21,8 +23,10 @@ from uaf.nn.spec import EfficientNetSpec, NetworkSpec
 from uaf.signal import Floats
 from uaf.signal.feature_specs import PhotoSpec
 
+Encoder = TypeVar("Encoder")
 PHOTO_SIDE = 224
 ENCODER_FILES = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
+_LOADING = threading.Lock()  # transformers imports its parts on first use, which two threads cannot do
 
 
 def _folder(name: str) -> Path:
@@ -109,12 +113,23 @@ class AudioEncoder:
         return torch.cat([layers.mean(dim=1), layers.std(dim=1)]).flatten().cpu().numpy()
 
 
-@lru_cache(maxsize=3)
+def _kept(load: Callable[[str, str], Encoder]) -> Callable[[str, str], Encoder]:
+    """Threads that ask at once get the same encoder, loaded once."""
+    cached = lru_cache(maxsize=3)(load)
+
+    def in_turn(name: str, device: str) -> Encoder:
+        with _LOADING:
+            return cached(name, device)
+
+    return lru_cache(maxsize=3)(in_turn)  # one that is loaded waits for no other
+
+
+@_kept
 def frozen_photo_encoder(name: str, device: str) -> PhotoEncoder:
     return PhotoEncoder(name).to(device).eval().requires_grad_(False)
 
 
-@lru_cache(maxsize=2)
+@_kept
 def frozen_audio_encoder(name: str, device: str) -> AudioEncoder:
     return AudioEncoder(name, device)
 

@@ -1,11 +1,13 @@
 """A stranger's model from the Hub: fetched without a token, and bounded before anything is built."""
 
 import tempfile
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 import huggingface_hub as hub
 import torch
+from huggingface_hub.utils import hf_raise_for_status, httpx
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -24,31 +26,49 @@ MAX_RATE = 96_000
 MAX_CHUNKS_PER_S = 20
 MAX_FLOP_PER_S = 25e9  # of sound: the paper's network needs 17e9
 MAX_VALUES_PER_SAMPLE = 64  # in any one layer's output
+_TIMEOUT_S = 10  # of silence from the Hub
+_DOWNLOAD_S = 120
 _ALWAYS_ALLOWED = ("facebook/dinov2-small",)
 
 
-def read_public(hub_id: str, trusted: Iterable[Config]) -> tuple[Checkpoint, str]:
-    """The checkpoint and its pinned name. It may name only encoders that the `trusted` configs use."""
+def public_name(hub_id: str) -> str:
+    """The id pinned to the commit that it stands for now."""
     repo, _, revision = hub_id.partition("@")
-    api = hub.HfApi(token=False)
+    with hub_errors(repo):
+        info = hub.model_info(repo, revision=revision or "main", timeout=_TIMEOUT_S, token=False)
+    return f"{repo}@{info.sha}"
+
+
+def read_public(pinned: str, trusted: Iterable[Config]) -> Checkpoint:
+    """It may name only encoders that the `trusted` configs use."""
+    repo, _, commit = pinned.partition("@")
     with hub_errors(repo), tempfile.TemporaryDirectory() as scratch:
-        commit = api.model_info(repo, revision=revision or "main", timeout=10).sha
-        sizes = {each.path: getattr(each, "size", 0) for each in api.list_repo_tree(repo, revision=commit)}
-        for name, most in MAX_BYTES.items():
-            if name not in sizes:
-                raise ModelError(f"{repo} is not a UAF model: it has no {name}.")
-            if sizes[name] > most:
+        source = Source(repo, Path(scratch), commit)
+        _download(source, CONFIG)
+        check_bounds(read_config(source), repo, trusted)
+        _download(source, WEIGHTS)
+        return read_checkpoint(source)
+
+
+def _download(source: Source, name: str) -> None:
+    """One bounded request: `hf_hub_download` would retry, and wait out a rate limit, for minutes."""
+    address, most = hub.hf_hub_url(source.name, name, revision=source.commit), MAX_BYTES[name]
+    deadline = time.monotonic() + _DOWNLOAD_S
+    with (
+        hub.get_session().stream("GET", address, timeout=_TIMEOUT_S) as response,
+        (source.folder / name).open("wb") as file,
+    ):
+        if response.status_code == 404:
+            raise ModelError(f"{source.name} is not a UAF model: it has no {name}.")
+        hf_raise_for_status(response)
+        for piece in response.iter_bytes():
+            file.write(piece)
+            if max(file.tell(), int(response.headers.get("Content-Length", 0))) > most:
                 raise ModelError(
-                    f"The {name} of {repo} is larger than this page's limit of {most / 1e6:g} MB."
+                    f"The {name} of {source.name} is larger than this page's limit of {most / 1e6:g} MB."
                 )
-
-        def download(name: str) -> Source:
-            return Source(
-                repo, Path(api.hf_hub_download(repo, name, revision=commit, cache_dir=scratch)).parent, commit
-            )
-
-        check_bounds(read_config(download(CONFIG)), repo, trusted)
-        return read_checkpoint(download(WEIGHTS)), f"{repo}@{commit}"
+            if time.monotonic() > deadline:
+                raise httpx.ReadTimeout("too slow")
 
 
 def check_bounds(config: Config, name: str, trusted: Iterable[Config]) -> None:

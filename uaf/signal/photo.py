@@ -1,18 +1,22 @@
 """The one photo reader: any phone's file to upright RGB pixels, with every tag left behind."""
 
+import math
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
 from PIL import Image, ImageOps
+from PIL.ExifTags import Base
 
 from uaf.errors import InputError
 from uaf.signal import Floats
 from uaf.signal.decode import require_file
 
 MAX_MEGAPIXELS = 120
+MAX_SIDE = 65_535
 WORKING_SIDE = 1400  # enough to crop a small bird out of a wide frame
+_STRIP_PIXELS = 1 << 20
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
 
 pillow_heif.register_heif_opener()
@@ -26,9 +30,13 @@ def read_photo(path: Path) -> Image.Image:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as opened:
             if opened.width * opened.height > MAX_MEGAPIXELS * 1e6:
                 raise too_large
+            if max(opened.size) > MAX_SIDE:
+                raise InputError(f"{path.name} is wider or taller than the limit of {MAX_SIDE:,} pixels.")
             shrink = min(WORKING_SIDE / max(opened.size), 1)
             opened.draft("RGB", (int(opened.width * shrink) + 1, int(opened.height * shrink) + 1))
-            image = _rgb(ImageOps.exif_transpose(opened))
+            image = _reduced(opened)
+            image.getexif()[Base.Orientation] = opened.getexif().get(Base.Orientation, 1)
+            ImageOps.exif_transpose(image, in_place=True)
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -36,8 +44,7 @@ def read_photo(path: Path) -> Image.Image:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
         raise InputError(f"{path.name} is not a photo that can be read, or it is damaged.") from None
     image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BILINEAR, reducing_gap=1.0)
-    image.info = {}
-    return image
+    return Image.frombytes("RGB", image.size, image.tobytes())
 
 
 def to_pixels(image: Image.Image, width: int, height: int) -> Floats:
@@ -48,6 +55,18 @@ def to_pixels(image: Image.Image, width: int, height: int) -> Floats:
 
 def to_image(pixels: Floats) -> Image.Image:
     return Image.fromarray((pixels.transpose(1, 2, 0) * 255).round().astype(np.uint8))
+
+
+def _reduced(image: Image.Image) -> Image.Image:
+    """RGB, at under twice the working size. Made strip by strip, so the full size is never copied."""
+    image.load()
+    factor = max(max(image.size) // WORKING_SIDE, 1)
+    reduced = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
+    rows = factor * max(_STRIP_PIXELS // (factor * image.width), 1)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        reduced.paste(_rgb(strip).reduce(factor), (0, top // factor))
+    return reduced
 
 
 def _rgb(image: Image.Image) -> Image.Image:

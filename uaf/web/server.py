@@ -1,12 +1,9 @@
 """The Gradio app: the page, its queue, and the public `/predict` endpoint."""
 
-import contextlib
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any
 
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
 os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "50")  # its log of past requests, held in memory
@@ -15,15 +12,17 @@ if os.environ.get("SPACES_ZERO_GPU"):
     import spaces  # noqa: F401  (it must come before anything touches CUDA)
 
 import gradio
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
 
-from uaf.errors import UafError
-from uaf.web.routes import STATIC, plotly_script, routes
+from uaf.web.routes import STATIC, queued_calls, routes, warm_up
 from uaf.web.service import Service
 from uaf.web.settings import MAX_FILE_MB, Settings
 
 _START = 'import(new URL("uaf/static/page.js", document.baseURI)).then((page) => page.start(element));'
 _HEAD = '<link rel="stylesheet" href="uaf/static/page.css">'
-_THREADS = 64  # more than all the lanes hold, so it is a lane that turns a visitor away, politely
+_THREADS = 112  # more than all the lanes hold, so it is a lane that turns a visitor away, politely
 
 
 def build(service: Service) -> gradio.Blocks:
@@ -39,21 +38,13 @@ def build(service: Service) -> gradio.Blocks:
         """What a recording, a photo or both show: the same record as `uaf predict --format jsonl`."""
         return service.predict(audio, model, photo, (noise_snr, noise_on), (latitude, longitude))
 
-    def analyse(model: str, audio: str | None, photo: str | None) -> dict:
-        return _or_error(service.analyse, model, audio, photo)
-
-    def sweep(
-        model: str, audio: str | None, photo: str | None, start: float | None, end: float | None
-    ) -> dict:
-        return _or_error(service.sweep, model, audio, photo, start, end)
-
     with gradio.Blocks(
         title="UAF: what is that animal saying?", analytics_enabled=False, fill_width=True
     ) as blocks:
         shell = (STATIC / "page.html").read_text(encoding="utf-8")
         gradio.HTML(shell, js_on_load=_START, apply_default_css=False, elem_id="uaf-host")
         gradio.api(predict, api_name="predict", concurrency_limit=None)
-        for handler in (analyse, sweep):
+        for handler in queued_calls(service):
             gradio.api(
                 handler, api_name=handler.__name__, concurrency_limit=None, api_visibility="undocumented"
             )
@@ -66,7 +57,7 @@ def build(service: Service) -> gradio.Blocks:
 def serve(settings: Settings, port: int | None = None) -> None:
     service = Service(settings)
     blocks = build(service)
-    threading.Thread(target=_warm_up, args=[service], daemon=True).start()
+    threading.Thread(target=warm_up, args=[service], daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that uploads are deleted on the way out
     blocks.launch(
         server_port=port,
@@ -77,7 +68,7 @@ def serve(settings: Settings, port: int | None = None) -> None:
         max_file_size=MAX_FILE_MB * 1_000_000,
         max_threads=_THREADS,
         state_session_capacity=200,
-        app_kwargs={"routes": routes(service)},
+        app_kwargs={"routes": routes(service) + _file_routes(service)},
         run_history=False,
         enable_monitoring=False,
         ssr_mode=False,
@@ -91,14 +82,14 @@ async def _leave_in_place(path: str) -> str:
     return path
 
 
-def _or_error(handle: Callable[..., dict[str, Any]], *arguments: object) -> dict[str, Any]:
-    try:
-        return handle(*arguments)
-    except UafError as error:
-        return {"error": str(error)}
+def _file_routes(service: Service) -> list[Route]:
+    """They come before Gradio's routes of the same paths."""
 
+    def refuse(request: Request) -> Response:
+        return PlainTextResponse("Uploads are never served.", 403)
 
-def _warm_up(service: Service) -> None:
-    with contextlib.suppress(UafError):
-        service.analyse(None, "example:synthetic-pig", None)
-    plotly_script()
+    return [
+        Route("/gradio_api/upload", service.uploads.receive, methods=["POST"]),
+        Route("/gradio_api/file={path:path}", refuse),
+        Route("/gradio_api/file/{path:path}", refuse),
+    ]

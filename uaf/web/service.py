@@ -1,5 +1,6 @@
 """What the server does for a request, whichever way it came. Every failure leaves as one sentence."""
 
+import logging
 import math
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,15 +19,15 @@ from uaf.signal.noise import Noise
 from uaf.web import settings as limits
 from uaf.web.examples import Examples
 from uaf.web.lanes import Lane
+from uaf.web.model_cache import ModelCache
 from uaf.web.settings import Settings
-from uaf.web.shelf import Shelf
 from uaf.web.uploads import Uploads
 from uaf.web.views import Presenter, View, model_view
-from uaf.web.zerogpu import Lender, is_zero_gpu
+from uaf.web.zerogpu import ZeroGpu, is_zero_gpu
 
 Answer = TypeVar("Answer")
+FAILED = "Something went wrong on our side. Please try again."
 _LONG_S = 120
-_SURELY_SHORT_BYTES = 2_000_000  # for a file whose header states no length
 _MAX_SECONDS = 60 * limits.MAX_MINUTES
 _MOST_PLAYED_S = 30
 
@@ -34,14 +35,15 @@ _MOST_PLAYED_S = 30
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.uploads = settings, Uploads()
-        self.lender = Lender(settings) if is_zero_gpu() else None
-        self.shelf = Shelf(settings, "cpu" if self.lender else None)
+        self.gpu = ZeroGpu(settings, self.uploads.root) if is_zero_gpu() else None
+        self.models = ModelCache(settings, "cpu" if self.gpu else None)
         self.examples = Examples(settings.examples, self.uploads.root)
         self.short, self.long, self.sweeps, self.light = Lane(2, 28), Lane(1, 4), Lane(1, 12), Lane(2, 8)
+        self.photos = Lane(1, 20)  # a photo can take seconds to decode, and the first one loads an encoder
 
     def setup(self) -> View:
         return {
-            "models": [self.describe(key) for key in self.shelf.owned],
+            "models": [self.describe(key) for key in self.models.owned],
             "visitorModels": self.settings.visitor_models,
             "maxMegabytes": limits.MAX_FILE_MB,
             "maxMinutes": limits.MAX_MINUTES,
@@ -52,9 +54,9 @@ class Service:
         }
 
     def describe(self, name: object) -> View:
-        key, model = self.shelf.key(name), self.shelf.get(name)
+        key, model = self.models.key(name), self.models.get(name)
         return model_view(key, model) | {
-            "examples": self.examples.offered(key, model.config, list(self.shelf.owned))
+            "examples": self.examples.offered(key, model.config, list(self.models.owned))
         }
 
     def predict(
@@ -69,7 +71,8 @@ class Service:
         )
         result = Result("error")
         try:
-            result.model = self.shelf.get(model).name
+            loaded = self.models.get(model)
+            result.model = loaded.name
             sound, picture = self._file(audio), self._file(photo)
             injected = None if noise[0] is None else Noise(_number(noise[0]), str(noise[1] or "audio"))
             place = None if location == (None, None) else (_number(location[0]), _number(location[1]))
@@ -81,22 +84,22 @@ class Service:
                 location=place,
                 max_seconds=_MAX_SECONDS,
             )
-            result = self._run(model, work, sound, picture)
-        except UafError as error:
-            result.error = str(error)
+            result = self._run(loaded, work, sound, picture)
+        except Exception as error:
+            result.error = sentence(error)
         result.file = name
         return result.to_dict()
 
     def analyse(self, model: object, audio: object, photo: object) -> View:
-        sound, picture = self._file(audio), self._file(photo)
+        loaded, sound, picture = self.models.get(model), self._file(audio), self._file(photo)
         analysis = self._run(
-            model, partial(_analyse, audio=sound, photo=picture, max_seconds=_MAX_SECONDS), sound, picture
+            loaded, partial(_analyse, audio=sound, photo=picture, max_seconds=_MAX_SECONDS), sound, picture
         )
         analysis.result.file = Path(analysis.result.file or "").name
-        return Presenter(self.shelf.get(model), analysis).first()
+        return Presenter(loaded, analysis).first()
 
     def sweep(self, model: object, audio: object, photo: object, start: object, end: object) -> View:
-        loaded, sound, picture = self.shelf.get(model), self._file(audio), self._file(photo)
+        loaded, sound, picture = self.models.get(model), self._file(audio), self._file(photo)
         stretch = (None if start is None else _number(start), None if end is None else _number(end))
         Noise(0, "audio", *stretch)  # refuses a stretch that makes no sense
         if stretch[1] is not None and stretch[1] - (stretch[0] or 0) > limits.MAX_STRETCH_S:
@@ -107,11 +110,11 @@ class Service:
             sweep = NoiseSweep(loaded, sound, picture, stretch, longest)
             return Presenter(loaded, sweep.clean).sweep(sweep)
 
-        return (self.long if self._is_long(sound) else self.sweeps).run(work)
+        return (self.long if self._seconds(sound) > _LONG_S else self.sweeps).run(work)
 
     def live(self, model: object, sound: bytes) -> View:
         """The last few seconds from a microphone. The server keeps nothing between calls."""
-        loaded = self.shelf.get(model)
+        loaded = self.models.get(model)
         with self._scratch_file() as path:
             path.write_bytes(sound)
             analysis = self.light.run(partial(_analyse, loaded, path, None, 2 * limits.LIVE_WINDOW_S))
@@ -122,7 +125,7 @@ class Service:
         source, first = self._file(audio), max(_number(start), 0)
         if source is None or first > _MAX_SECONDS:
             raise InputError("There is nothing to play.")
-        rate = min(self.shelf.get(model).config.sound.sample_rate, 48_000)
+        rate = min(self.models.get(model).config.sound.sample_rate, 48_000)
         recording = Recording(Clip(source, first, min(_number(end), first + _MOST_PLAYED_S)))
         samples = self.light.run(partial(recording.read, rate))
         samples = samples - samples.mean()
@@ -134,25 +137,42 @@ class Service:
             return self.examples.find(reference.removeprefix("example:"))
         return self.uploads.find(reference)
 
-    def _is_long(self, sound: Path | None) -> bool:
-        """Also refuses, before any work, a recording whose header puts it past the limit."""
+    def _seconds(self, sound: Path | None) -> float:
+        """How long a recording may be. A header can be silent or wrong, so a short one must prove it."""
         if sound is None:
-            return False
-        seconds = Recording(Clip(sound), _MAX_SECONDS).probe()
-        return sound.stat().st_size > _SURELY_SHORT_BYTES if seconds is None else seconds > _LONG_S
+            return 0
+        stated = Recording(Clip(sound), _MAX_SECONDS).probe() or 0
+        return stated if stated > _LONG_S else self.short.run(partial(_decoded_seconds, sound))
 
     def _run(
-        self, name: object, work: Callable[[Model], Answer], sound: Path | None, photo: Path | None
+        self, model: Model, work: Callable[[Model], Answer], sound: Path | None, photo: Path | None
     ) -> Answer:
-        model, long = self.shelf.get(name), self._is_long(sound)
-        if self.lender and long and photo is None:
-            return self.long.run(partial(self.lender.run, self.shelf.key(name), work, model))
-        return (self.long if long else self.short).run(partial(work, model))
+        seconds = self._seconds(sound)
+        if seconds <= _LONG_S:
+            return (self.photos if photo else self.short).run(partial(work, model))
+        if self.gpu and not photo:
+            return self.long.run(partial(self.gpu.run, work, model, seconds))
+        return self.long.run(partial(work, model))
 
     @contextmanager
     def _scratch_file(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self.uploads.root) as folder:
             yield Path(folder, "microphone.wav")
+
+
+def sentence(error: Exception) -> str:
+    """What a visitor is told. A fault of ours goes to the log, for it may name places on the server."""
+    if isinstance(error, UafError):
+        return str(error)
+    logging.getLogger(__name__).error("A request failed.", exc_info=error)
+    return FAILED
+
+
+def _decoded_seconds(sound: Path) -> float:
+    recording = Recording(Clip(sound, 0, _LONG_S + 1))
+    for _ in recording.source_blocks():
+        pass
+    return recording.seconds if recording.seconds <= _LONG_S else _MAX_SECONDS
 
 
 def _analyse(model: Model, audio: Path | None, photo: Path | None, max_seconds: float) -> Analysis:
