@@ -17,6 +17,7 @@ class Repo:
     private: bool = False
     settings: dict = field(default_factory=dict)
     commits: dict = field(default_factory=lambda: {"0" * 40: {}})
+    gated: bool = False
 
     @property
     def head(self):
@@ -72,10 +73,17 @@ class Handler(BaseHTTPRequestHandler):
                 return self.reply({}, fault, Retry_After=300)
             fault.wait(60)
         if path == "/api/validate-yaml":
+            licence = re.search(r"^license: (.*)", json.loads(body)["content"], re.MULTILINE)
+            if licence and not re.fullmatch(r"other|mit|apache-2\.0|cc0-1\.0|cc-by[a-z-]*-4\.0", licence[1]):
+                return self.reply({"errors": [{"message": '"license" must be one of [mit, other]'}]}, 400)
             return self.reply({})
+        if path == "/api/whoami-v2":
+            return self.reply({"name": "tests"})
         if path == "/api/repos/create":
             asked = json.loads(body)
             kind, name = asked.get("type") or "model", f"{asked['organization']}/{asked['name']}"
+            if kind == "space" and name.startswith("free/") and asked.get("hardware") != "zero-a10g":
+                return self.reply({}, 402)
             status = 409 if (kind, name) in hub.repos else 200
             private = bool(asked.get("private") or asked.get("visibility") == "private")
             hub.repos.setdefault((kind, name), Repo(private, asked))
@@ -92,6 +100,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.missing("RevisionNotFound")
         files = repo.commits[sha]
         if action == "resolve":
+            if repo.gated and not authorised:
+                return self.reply({}, 401, X_Error_Code="GatedRepo")
             if file not in files:
                 return self.missing("EntryNotFound")
             return self.reply(files[file], X_Repo_Commit=sha, ETag=hashlib.sha1(files[file]).hexdigest())
@@ -117,8 +127,16 @@ class Handler(BaseHTTPRequestHandler):
             sha = repo.commit(files)
             return self.reply({"commitUrl": f"{hub.url}/{name}/commit/{sha}", "commitOid": sha})
         if action == "hardware":
+            if name.startswith("free/"):
+                return self.reply({}, 402)
             repo.settings["hardware"] = json.loads(body)["flavor"]
             return self.reply({"stage": "BUILDING"})
-        self.reply({"id": name, "sha": sha, "private": repo.private})
+        siblings = [
+            {"rfilename": p, "blobId": hashlib.sha1(b"blob %d\0%b" % (len(b), b)).hexdigest()}
+            for p, b in files.items()
+        ]
+        self.reply(
+            {"id": name, "sha": sha, "private": repo.private, "gated": repo.gated, "siblings": siblings}
+        )
 
     do_HEAD = do_POST = do_GET

@@ -3,18 +3,15 @@
 import json
 import os
 import shutil
-import sys
 
 import pytest
-from gradio_client import Client, handle_file
 from huggingface_hub import ModelCard
 
 import uaf
-from tests.helpers import ROOT, free_port, serving, uaf_command
+from tests.helpers import ROOT, free_port, uaf_command
 from uaf.checkpoint.locate import bundled_names, locate, read_config
 from uaf.checkpoint.untrusted import MAX_BYTES, check_bounds, public_name, read_public
 from uaf.train.recipe import merge, read_recipe
-from uaf.web.deploy import Deployment
 from uaf.web.model_cache import ModelCache
 from uaf.web.settings import Settings
 
@@ -127,30 +124,3 @@ def test_ordinary_models_are_within_the_bounds():
         configs[0].model_copy(update={"network": each.network, "sound": each.sound}) for each in recipes
     ]
     assert [check_bounds(config, "model", []) for config in configs] == [None] * 7
-
-
-def test_a_deployed_space_starts_from_its_own_files(hub, pig_file, tmp_path):
-    first = len(hub.requests)
-    plan = uaf_command("deploy", "museum/zoo", "--examples", pig_file.parent, "--dry-run").stdout
-    assert "museum/garden-birds" in plan and "pig.wav" in plan and len(hub.requests) == first
-    Deployment("museum/zoo", ["pig-valence"], None, None, True).run()
-    hub.repos["space", "museum/zoo"].files["uaf/old.py"] = b""
-    Deployment("museum/zoo", ["pig-context"], "t4-small", pig_file.parent, True).run()
-    space = hub.repos["space", "museum/zoo"]
-    assert space.settings["hardware"] == "t4-small" and not space.private
-    assert not any(name.startswith(("models", "tests", "uaf/train", "uaf/old")) for name in space.files)
-    for name, content in space.files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content)
-    # Without `site`, the installed checkout is out of reach and only the libraries are on the path.
-    environment = {
-        "PYTHONPATH": os.pathsep.join(each for each in sys.path if "site-packages" in each),
-        "HF_TOKEN": "",
-        "HF_HOME": str(tmp_path / "home"),
-    }
-    with serving(sys.executable, "-S", "app.py", cwd=tmp_path, env=environment) as url:
-        record = Client(url).predict(audio=handle_file(pig_file), model="pig-context", api_name="/predict")
-    assert (
-        record["model"] == f"museum/pig-context@{hub.repos['model', 'museum/pig-context'].head}"
-        and record["label"]
-    )

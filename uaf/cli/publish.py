@@ -1,9 +1,10 @@
 """`uaf app`, `uaf push` and `uaf deploy`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, confirm
 
 from uaf.cli.predict import MODEL_HELP
 
@@ -22,10 +23,10 @@ def app(
     visitor_models: VisitorModels = None,
 ) -> None:
     """Start the web page."""
-    from uaf.web.server import serve
+    from uaf.web.server import Page
     from uaf.web.settings import Settings
 
-    serve(Settings.from_environment(model, examples, visitor_models), port)
+    Page(Settings.from_environment(model, examples, visitor_models)).launch(server_port=port)
 
 
 def push(
@@ -48,12 +49,27 @@ def deploy(
     hardware: Annotated[str | None, Option(help="Such as cpu-basic, t4-small or zero-a10g.")] = None,
     examples: Annotated[Path | None, Option(metavar="DIR", help="Recordings to publish as examples.")] = None,
     visitor_models: VisitorModels = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be public, and send nothing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check and list it all, and change nothing.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Do not ask before overwriting another Space or model.")
+    ] = False,
 ) -> None:
-    """Publish the models, then a Space that loads them from the Hub."""
+    """Publish a Space, and the models that it loads from the Hub."""
+    from uaf.checkpoint.hub import HubUnavailableError
     from uaf.progress import say
     from uaf.web.deploy import Deployment
 
     deployment = Deployment(space, model, hardware, examples, visitor_models is not False)
+    try:
+        deployment.check()
+    except HubUnavailableError as error:
+        if not dry_run:
+            raise
+        say(f"What is already on the Hub was not checked. {error}")
     print(deployment.describe())
-    say("Nothing was sent." if dry_run else f"Deployed: {deployment.run()}")
+    if dry_run:
+        say("Nothing was sent.")
+        return
+    if deployment.overwritten and not overwrite and sys.stdin.isatty():
+        overwrite = confirm(f"Overwrite {' and '.join(deployment.overwritten)}?", err=True)
+    say(f"Deployed: {deployment.run(overwrite)}")

@@ -14,6 +14,7 @@ from uaf.signal import Floats
 from uaf.signal.decode import require_file
 
 MAX_MEGAPIXELS = 120
+MAX_WEBP_MEGAPIXELS = 40  # its decoder holds four copies
 MAX_SIDE = 65_535
 WORKING_SIDE = 1400  # enough to crop a small bird out of a wide frame
 _STRIP_PIXELS = 1 << 20
@@ -30,6 +31,10 @@ def read_photo(path: Path) -> Image.Image:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as opened:
             if opened.width * opened.height > MAX_MEGAPIXELS * 1e6:
                 raise too_large
+            if opened.format == "WEBP" and opened.width * opened.height > MAX_WEBP_MEGAPIXELS * 1e6:
+                raise InputError(
+                    f"{path.name} is larger than WebP's limit of {MAX_WEBP_MEGAPIXELS} megapixels."
+                )
             if max(opened.size) > MAX_SIDE:
                 raise InputError(f"{path.name} is wider or taller than the limit of {MAX_SIDE:,} pixels.")
             shrink = min(WORKING_SIDE / max(opened.size), 1)

@@ -1,52 +1,46 @@
-"""`uaf deploy`: publish the models, then a Space that holds only the code that serves them."""
+"""`uaf deploy`: check everything, say what will change, then publish a Space and its models."""
 
 import re
 import shutil
 import tempfile
+import weakref
 from collections.abc import Sequence
-from importlib import metadata
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import huggingface_hub as hub
+from huggingface_hub.errors import HfHubHTTPError
 
-from uaf.checkpoint.hub import hub_errors, upload
-from uaf.checkpoint.locate import HUB_ID, Source, bundled_names, locate
+from uaf.checkpoint.config import Config
+from uaf.checkpoint.hub import check_card, check_encoders, find_repo, holds, hub_errors, upload
+from uaf.checkpoint.locate import CARD, HUB_ID, Source, bundled_names, locate, without_address
 from uaf.checkpoint.store import read_checkpoint
 from uaf.errors import InputError, ModelError
-from uaf.signal.decode import Clip, Recording
-from uaf.signal.encode import write_audio
-from uaf.signal.files import is_photo
-from uaf.signal.photo import read_photo
-from uaf.web.examples import example_files
-from uaf.web.settings import MAX_STRETCH_S
+from uaf.signal.feature_specs import BirdnetSpec
+from uaf.web import space as files
 
-_PACKAGE = Path(__file__).parent.parent
-_SERVED = [
-    "*.py",
-    "signal/*.py",
-    "nn/*.py",
-    "checkpoint/*.py",
-    "predict/*.py",
-    "plots/*.py",
-    "web/*.py",
-    "web/static/*",
-]
-_NOT_SERVED = ("__main__.py", "deploy.py")
-_EXAMPLE_RATE = 48_000
-_APP = """from pathlib import Path
+_BOILERPLATE = {".gitattributes"}
 
-from uaf.web.server import serve
-from uaf.web.settings import Settings
 
-MODELS = {models!r}
-EXAMPLES = Path(__file__).parent / "examples"
+@dataclass
+class _Model:
+    source: Source
+    config: Config
+    commit: str | None  # on the Hub, once it holds this model
+    change: str = ""
 
-serve(Settings.from_environment(MODELS, str(EXAMPLES) if EXAMPLES.is_dir() else None, {visitor_models!r}))
-"""
+
+@dataclass
+class _Space:
+    """What is on the Hub before deploying."""
+
+    private: bool = False
+    files: set[str] = field(default_factory=set)
+    models: set[str] | None = None  # pinned ids, if `uaf deploy` made it
 
 
 class Deployment:
-    """Everything is checked when this is made, and nothing is sent before `run`."""
+    """Making it checks the local files, and `check` the Hub. Only `run` changes anything."""
 
     def __init__(
         self,
@@ -56,119 +50,177 @@ class Deployment:
         examples: Path | None,
         visitor_models: bool,
     ) -> None:
+        space = without_address(space, "spaces/")
         if not HUB_ID.fullmatch(space) or "@" in space:
             raise InputError(f"'{space}' is not a Space id of the form owner/name.")
-        known = [each.value for each in hub.SpaceHardware]
+        known = {each.value: each for each in hub.SpaceHardware}
         if hardware and hardware not in known:
             raise InputError(f"The hardware '{hardware}' is not one of {', '.join(known)}.")
-        self.space, self.hardware, self.visitor_models = space, hardware, visitor_models
-        sources = [locate(model) for model in dict.fromkeys(models or bundled_names())]
-        self.models = {self._repo_for(each): (each, read_checkpoint(each).config) for each in sources}
-        if len(self.models) < len(sources):
-            raise InputError("Two of the models would get the same name on the Hub: rename one folder.")
-        if examples and not examples.is_dir():
-            raise InputError(f"{examples} is not a folder.")
-        self.examples = (
-            {path.relative_to(examples): path for path in example_files(examples)} if examples else {}
-        )
+        self.space, self.hardware, self.visitor_models = space, known.get(hardware or ""), visitor_models
+        self._models: dict[str, _Model] = {}
+        for source in map(locate, dict.fromkeys(models or bundled_names())):
+            self._add(source)
+        self._folder = Path(tempfile.mkdtemp(prefix="uaf-space-"))
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._examples = files.write_examples(self._folder, examples)
+        files.write_code(self._folder)
+        files.write_app(self._folder, list(self._models), visitor_models)
+        self._api = hub.HfApi(token=True)
+        self._checked = False
+        self._before: _Space | None = None
+        self.overwritten: list[str] = []  # repos that hold something else
+
+    def check(self) -> None:
+        self._before = before = self._find_space()
+        foreign = before and before.models is None and before.files - {CARD}
+        self.overwritten = [f"the Space {self.space}"] if foreign else []
+        for repo, model in self._models.items():
+            for encoder in check_encoders(model.source, model.config):
+                _find_public(encoder)
+            info = _find_public(repo)
+            if model.source.commit:
+                continue
+            check_card(model.config, repo)
+            if not info or not _names(info):
+                model.change = "new"
+            elif holds(info, model.source):
+                model.commit = info.sha
+            elif before and f"{repo}@{info.sha}" in (before.models or ()):
+                model.change = "updates the one that this Space uses"
+            else:
+                model.change = "OVERWRITES another model of that name"
+                self.overwritten.append(f"the model {repo}")
+        self._checked = True
 
     def describe(self) -> str:
-        lines = [
-            "This will be public:",
-            f"  the Space {self.space} ({self.hardware or 'default hardware'}), with UAF's code",
+        before = self._before or _Space()
+        hardware = (
+            self.hardware.value
+            if self.hardware
+            else f"{'its present' if self._before else 'default'} hardware"
+        )
+        change = "new" if not self._before else "updated"
+        if f"the Space {self.space}" in self.overwritten:
+            change = "OVERWRITES the app that is there"
+        old = sorted(name for name in before.files if not (self._folder / name).is_file())
+        space = [
+            f"the Space {self.space} ({f'{change}; ' * self._checked}{hardware}), with UAF's code",
+            *(f"the example {name} ({remark})" for name, remark in self._examples.items()),
+            *(f"the file {name} (already there)" for name in old if not name.startswith(files.REPLACED)),
         ]
-        for repo, (source, config) in self.models.items():
-            what = (
-                "already on the Hub"
-                if source.commit
-                else f"weights, config and card; licence: {config.about.licence}"
-            )
-            lines.append(f"  the model {repo} ({what})")
-        lines += [f"  the example {name.as_posix()} (without its tags)" for name in self.examples]
-        return "\n".join(
-            [*lines, "Creating a Space can need a paid plan, and GPU hardware is billed by the hour."]
-        )
-
-    def run(self) -> str:
-        """Returns the Space's address."""
-        api = hub.HfApi(token=True)
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            self._stage_examples(folder / "examples")
-            self._describe_space(folder, [self._publish(repo) for repo in self.models])
-            for path in (
-                path for pattern in _SERVED for path in _PACKAGE.glob(pattern) if path.name not in _NOT_SERVED
-            ):
-                target = folder / "uaf" / path.relative_to(_PACKAGE)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, target)
-            with hub_errors(self.space):
-                hardware = hub.SpaceHardware(self.hardware) if self.hardware else None
-                existed = api.repo_exists(self.space, repo_type="space")
-                url = api.create_repo(
-                    self.space,
-                    repo_type="space",
-                    space_sdk="gradio",
-                    space_hardware=hardware,
-                    private=False,
-                    exist_ok=True,
-                )
-                stale = ["uaf/*", *["examples/*"] * bool(self.examples)] if existed else None
-                api.upload_folder(
-                    repo_id=self.space,
-                    repo_type="space",
-                    folder_path=folder,
-                    delete_patterns=stale,
-                    commit_message="Deploy UAF",
-                )
-                if existed and hardware:
-                    api.request_space_hardware(self.space, hardware)
-        return str(url)
-
-    def _repo_for(self, source: Source) -> str:
-        """A model from the Hub stays where it is; any other goes to the owner of the Space."""
-        if source.commit:
-            return source.name
-        name = re.sub(r"[^A-Za-z0-9_.]+", "-", source.name).strip("-.")
-        return f"{self.space.split('/')[0]}/{name}"
-
-    def _publish(self, repo: str) -> str:
-        source, config = self.models[repo]
-        pinned = f"{repo}@{source.commit}" if source.commit else upload(source, config, repo, private=False)
-        with hub_errors(repo):
-            if hub.model_info(repo, revision=pinned.split("@")[1]).private:
-                raise ModelError(
-                    f"{repo} is private, so the Space could not load it: make it public on the Hub."
-                )
-        return pinned
-
-    def _stage_examples(self, folder: Path) -> None:
-        """Written anew, since recorders and phones put places and names in their tags."""
-        for name, path in self.examples.items():
-            target = folder / name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if is_photo(path):
-                read_photo(path).save(target.with_suffix(".jpg"), quality=90)
-            else:
-                recording = Recording(Clip(path), MAX_STRETCH_S)
-                write_audio(target.with_suffix(".flac"), recording.read(_EXAMPLE_RATE), _EXAMPLE_RATE, "flac")
-
-    def _describe_space(self, folder: Path, pinned: list[str]) -> None:
-        needs = [each for each in metadata.requires("uaf") or [] if "extra ==" not in each]
-        card = hub.SpaceCardData(
-            title="What is that animal saying?",
-            emoji="🐷",
-            sdk="gradio",
-            sdk_version=next(each.split("==")[1] for each in needs if each.startswith("gradio==")),
-            python_version="3.12",
-            app_file="app.py",
-            short_description="What a call means, and how far to trust the answer",
-            models=list(self.models),
-        )
-        files = {
-            "README.md": f"---\n{card.to_yaml()}\n---\n\nMade with `uaf deploy`.\n",
-            "requirements.txt": "\n".join(needs) + "\n",
-            "app.py": _APP.format(models=pinned, visitor_models=None if self.visitor_models else False),
+        models = [f"the model {repo} ({_describe(model)})" for repo, model in self._models.items()]
+        sections = {
+            "This will be public:": models if before.private else space + models,
+            "This will stay private:": space if before.private else [],
+            "This will be removed from the Space, though not from its history:": [
+                name for name in old if name.startswith(files.REPLACED)
+            ],
         }
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
+        lines = [
+            each
+            for title, items in sections.items()
+            if items
+            for each in (title, *(f"  {item}" for item in items))
+        ]
+        return "\n".join(
+            [*lines, "A Space needs a paid plan unless it is on ZeroGPU. Other GPUs are billed by the hour."]
+        )
+
+    def run(self, overwrite: bool = False) -> str:
+        """Returns the Space's address. The Space comes first, as the Hub is likeliest to refuse it."""
+        if not self._checked:
+            self.check()
+        if self.overwritten and not overwrite:
+            raise InputError(
+                f"This would overwrite {' and '.join(self.overwritten)}, so nothing was sent: "
+                "choose another name, or pass --overwrite."
+            )
+        self._prepare_space()
+        pinned = [
+            f"{repo}@{model.commit}"
+            if model.commit
+            else upload(model.source, model.config, repo, private=False)
+            for repo, model in self._models.items()
+        ]
+        files.write_app(self._folder, pinned, self.visitor_models)
+        with hub_errors(self.space):
+            self._api.upload_folder(
+                repo_id=self.space,
+                repo_type="space",
+                folder_path=self._folder,
+                delete_patterns=[f"{each}*" for each in files.REPLACED],
+                commit_message="Deploy UAF",
+            )
+        return f"{self._api.endpoint}/spaces/{self.space}"
+
+    def _add(self, source: Source) -> None:
+        """A model from the Hub stays where it is; any other goes to the owner of the Space."""
+        name = re.sub(r"[^A-Za-z0-9_.]+", "-", source.name).strip("-.")
+        repo = source.name if source.commit else f"{self.space.split('/')[0]}/{name}"
+        if not HUB_ID.fullmatch(repo) or ".." in repo:
+            raise InputError(
+                f"{source.name} cannot be a name on the Hub: rename it with A to Z, digits and hyphens."
+            )
+        if repo.lower() in map(str.lower, self._models):
+            raise InputError(f"Two of the models would be {repo} on the Hub: rename one, or leave it out.")
+        config = read_checkpoint(source).config
+        check_encoders(source, config)
+        if any(isinstance(each.features, BirdnetSpec) for each in config.network.streams.values()):
+            raise ModelError(f"{source.name} needs your BirdNET file, which the Space would not have.")
+        self._models[repo] = _Model(source, config, source.commit)
+
+    def _find_space(self) -> _Space | None:
+        info = find_repo(self.space, "space")
+        if not info:
+            return None
+        found = _Space(bool(info.private), _names(info))
+        if files.APP in found.files:
+            with hub_errors(self.space):
+                app = self._api.hf_hub_download(self.space, files.APP, repo_type="space", revision=info.sha)
+            found.models = files.pinned_models(Path(app).read_text("utf-8", "replace"))
+        return found
+
+    def _prepare_space(self) -> None:
+        with hub_errors(self.space):
+            try:
+                if not self._before:
+                    self._api.create_repo(
+                        self.space,
+                        repo_type="space",
+                        space_sdk="gradio",
+                        space_hardware=self.hardware,
+                        private=False,
+                    )
+                elif self.hardware:
+                    self._api.request_space_hardware(self.space, self.hardware)
+            except HfHubHTTPError as error:
+                if error.response.status_code != 402:
+                    raise
+                raise InputError(
+                    "The Hub asks for payment for this Space, so nothing was published. The free route is "
+                    "ZeroGPU (--hardware zero-a10g): two Spaces for a verified personal account that is "
+                    "over 30 days old."
+                ) from None
+
+
+def _find_public(repo: str) -> hub.ModelInfo | None:
+    """The Space has no token, so whatever it loads must be open to all."""
+    info = find_repo(repo, "model")
+    if info and (info.private or info.gated):
+        raise ModelError(
+            f"{repo} is {'private' if info.private else 'gated'} on the Hub, so the Space could not load it: "
+            "open it to all there, or use a model of another name."
+        )
+    return info
+
+
+def _names(info: hub.ModelInfo | hub.SpaceInfo) -> set[str]:
+    return {each.rfilename for each in info.siblings or []} - _BOILERPLATE
+
+
+def _describe(model: _Model) -> str:
+    if model.commit:
+        return "already on the Hub"
+    return "; ".join(
+        filter(None, [model.change, "weights, config and card", f"licence: {model.config.about.licence}"])
+    )

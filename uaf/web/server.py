@@ -1,9 +1,13 @@
 """The Gradio app: the page, its queue, and the public `/predict` endpoint."""
 
+import math
 import os
 import signal
 import sys
 import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
 
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
 os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "50")  # its log of past requests, held in memory
@@ -12,10 +16,13 @@ if os.environ.get("SPACES_ZERO_GPU"):
     import spaces  # noqa: F401  (it must come before anything touches CUDA)
 
 import gradio
+from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
+from uaf.errors import UafError
 from uaf.web.routes import STATIC, queued_calls, routes, warm_up
 from uaf.web.service import Service
 from uaf.web.settings import MAX_FILE_MB, Settings
@@ -23,9 +30,80 @@ from uaf.web.settings import MAX_FILE_MB, Settings
 _START = 'import(new URL("uaf/static/page.js", document.baseURI)).then((page) => page.start(element));'
 _HEAD = '<link rel="stylesheet" href="uaf/static/page.css">'
 _THREADS = 112  # more than all the lanes hold, so it is a lane that turns a visitor away, politely
+_SESSIONS = 200
 
 
-def build(service: Service) -> gradio.Blocks:
+class Page(gradio.Blocks):
+    """Gradio takes routes and limits only as options, so `launch` and `mount` add the page's own."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(title="UAF: what is that animal saying?", analytics_enabled=False, fill_width=True)
+        self._service, self._has_options = Service(settings), False
+        self.max_threads, self.state_session_capacity = _THREADS, _SESSIONS
+        with self:
+            shell = (STATIC / "page.html").read_text(encoding="utf-8")
+            gradio.HTML(shell, js_on_load=_START, apply_default_css=False, elem_id="uaf-host")
+            gradio.api(_endpoint(self._service), api_name="predict", concurrency_limit=None)
+            for call in queued_calls(self._service):
+                gradio.api(
+                    call, api_name=call.__name__, concurrency_limit=None, api_visibility="undocumented"
+                )
+        for listener in self.fns.values():
+            for component in listener.inputs:
+                component.async_move_resource_to_block_cache = _leave_in_place
+        self.queue(max_size=4 * _THREADS)
+
+    def launch(self, **options: Any) -> Any:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(
+                signal.SIGTERM, lambda *_: sys.exit(0)
+            )  # so that uploads are deleted on the way out
+        usual = {
+            "favicon_path": STATIC / "icon.svg",
+            "max_threads": _THREADS,
+            "state_session_capacity": _SESSIONS,
+        }
+        return super().launch(**self._with_defaults(usual | options))
+
+    def mount(self, site: FastAPI, path: str, **options: Any) -> FastAPI:
+        """`gradio.mount_gradio_app`, with the same options."""
+        return gradio.mount_gradio_app(site, self, path, **self._with_defaults(options))
+
+    def run_startup_events(self) -> None:
+        if not self._has_options:  # it would have no scripts, and would serve uploads of any size
+            raise UafError("Mount this page with demo.mount(site, path), not with gradio.mount_gradio_app.")
+        super().run_startup_events()
+
+    def _with_defaults(self, options: dict[str, Any]) -> dict[str, Any]:
+        self._has_options = True
+        own = [_behind_login(route) for route in routes(self._service) + _file_routes(self._service)]
+        defaults = {
+            "theme": gradio.themes.Base(
+                font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
+            ),
+            "footer_links": [],
+            "max_file_size": MAX_FILE_MB * 1_000_000,
+            "show_error": False,
+            "run_history": False,
+            "enable_monitoring": False,
+            "ssr_mode": False,
+            "mcp_server": False,
+            "pwa": False,
+        }
+        needed = {
+            "head": _HEAD + options.get("head", ""),
+            "app_kwargs": dict(routes=own, lifespan=self._lifespan, **options.get("app_kwargs", {})),
+        }
+        return defaults | options | needed
+
+    @asynccontextmanager
+    async def _lifespan(self, app: FastAPI) -> AsyncIterator[None]:
+        threading.Thread(target=warm_up, args=[self._service], daemon=True).start()
+        yield
+        self._service.uploads.sweep(math.inf)  # a site's server may end by a signal, without `atexit`
+
+
+def _endpoint(service: Service) -> Callable[..., dict]:
     def predict(
         audio: gradio.FileData | None = None,
         model: str | None = None,
@@ -38,48 +116,24 @@ def build(service: Service) -> gradio.Blocks:
         """What a recording, a photo or both show: the same record as `uaf predict --format jsonl`."""
         return service.predict(audio, model, photo, (noise_snr, noise_on), (latitude, longitude))
 
-    with gradio.Blocks(
-        title="UAF: what is that animal saying?", analytics_enabled=False, fill_width=True
-    ) as blocks:
-        shell = (STATIC / "page.html").read_text(encoding="utf-8")
-        gradio.HTML(shell, js_on_load=_START, apply_default_css=False, elem_id="uaf-host")
-        gradio.api(predict, api_name="predict", concurrency_limit=None)
-        for handler in queued_calls(service):
-            gradio.api(
-                handler, api_name=handler.__name__, concurrency_limit=None, api_visibility="undocumented"
-            )
-    for listener in blocks.fns.values():
-        for component in listener.inputs:
-            component.async_move_resource_to_block_cache = _leave_in_place
-    return blocks.queue(max_size=4 * _THREADS)
-
-
-def serve(settings: Settings, port: int | None = None) -> None:
-    service = Service(settings)
-    blocks = build(service)
-    threading.Thread(target=warm_up, args=[service], daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that uploads are deleted on the way out
-    blocks.launch(
-        server_port=port,
-        theme=gradio.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
-        head=_HEAD,
-        favicon_path=STATIC / "icon.svg",
-        footer_links=[],
-        max_file_size=MAX_FILE_MB * 1_000_000,
-        max_threads=_THREADS,
-        state_session_capacity=200,
-        app_kwargs={"routes": routes(service) + _file_routes(service)},
-        run_history=False,
-        enable_monitoring=False,
-        ssr_mode=False,
-        mcp_server=False,
-        pwa=False,
-    )
+    return predict
 
 
 async def _leave_in_place(path: str) -> str:
-    """Gradio would download an address given as a file, past every size limit. `Uploads` refuses it."""
+    """Gradio would download an address given as a file, past every size limit, and has no option not to."""
     return path
+
+
+def _behind_login(route: Any) -> Any:
+    """Gradio's `auth` guards only its own routes."""
+    answer = route.app
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        allowed = await scope["app"].is_authenticated(Request(scope))
+        await (answer if allowed else PlainTextResponse("Please log in.", 401))(scope, receive, send)
+
+    route.app = guarded
+    return route
 
 
 def _file_routes(service: Service) -> list[Route]:

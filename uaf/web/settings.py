@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from uaf.checkpoint.locate import bundled_names
+from uaf.checkpoint.locate import bundled_names, without_address
 
 MAX_FILE_MB = 400
 MAX_MINUTES = 60
@@ -26,15 +26,22 @@ class Settings:
         examples: str | None = None,
         visitor_models: bool | None = None,
     ) -> "Settings":
-        """What is not given comes from UAF_MODELS, UAF_EXAMPLES and UAF_VISITOR_MODELS."""
-        listed = [name.strip() for name in os.environ.get("UAF_MODELS", "").split(",") if name.strip()]
-        if visitor_models is None:
-            visitor_models = os.environ.get("UAF_VISITOR_MODELS", "").lower() not in (
-                "0",
-                "false",
-                "no",
-                "off",
-            )
+        """What is not given comes from the variables, or else is the default."""
+        usual = cls(bundled_names()).with_environment()
         return cls(
-            models or listed or bundled_names(), examples or os.environ.get("UAF_EXAMPLES"), visitor_models
+            models or usual.models,
+            without_address(examples, "datasets/") if examples else usual.examples,
+            usual.visitor_models if visitor_models is None else visitor_models,
+        )
+
+    def with_environment(self) -> "Settings":
+        """Each of UAF_MODELS, UAF_EXAMPLES and UAF_VISITOR_MODELS that is set wins over these settings."""
+        models, examples, visitors = (
+            os.environ.get(f"UAF_{name}", "").strip() for name in ("MODELS", "EXAMPLES", "VISITOR_MODELS")
+        )
+        short = {each.split("@")[0].split("/")[-1]: each for each in self.models}  # a Space bundles none
+        return Settings(
+            [short.get(name, name) for name in map(str.strip, models.split(",")) if name] or self.models,
+            without_address(examples, "datasets/") or self.examples,
+            visitors.lower() not in ("0", "false", "no", "off") if visitors else self.visitor_models,
         )
