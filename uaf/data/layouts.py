@@ -1,14 +1,12 @@
-"""Public data sets as they were published. Each reader returns False for a folder that is not its own."""
+"""Public data sets as they were published. Each reader returns False for data that are not its own."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
+from uaf.data.finder import FileFinder
 from uaf.data.manifest import add_table
 from uaf.data.rows import Columns, Dataset, Row
-from uaf.data.table import Table, key, read_table
-from uaf.signal.files import is_sound, visible_files
+from uaf.data.table import Table, key
 
 _CAT_NAME = re.compile(r"([BFI])_([A-Z]+\d+)_[A-Z]+_[A-Z]+_([A-Z]+\d+)_\w+")
 _CAT_CONTEXTS = {"B": "Brushing", "F": "WaitingForFood", "I": "Isolation"}
@@ -24,53 +22,42 @@ def soundwel_group(team: str, file: str) -> tuple[str, str]:
     return lab, f"{lab}_{int(found[1]) if found else 'unknown'}"
 
 
-def _soundwel(data: Dataset, folder: Path, columns: Columns) -> bool:
-    table = _table(folder / "SoundwelDatasetKey.xlsx", "audiofilename", "recordingteam")
-    if table is None:
+def add_published_table(data: Dataset, table: Table, finder: FileFinder, columns: Columns) -> bool:
+    name, keys = table.path.name.lower(), set(table.keys)
+    if name == "soundweldatasetkey.xlsx" and keys >= {"audiofilename", "recordingteam"}:
+        for _, cells in table.rows:
+            team, file = cells.get("recordingteam", ""), cells.get("audiofilename", "")
+            cells["site"], cells["group"] = soundwel_group(team, file)
+        table = replace(table, header=[*table.header, "site", "group"])
+        add_table(data, table, finder, replace(columns, label=columns.label or "Context Category"))
+        data.notes.append("SoundWel names no animals, so its groups are inferred from the file names.")
+        return True
+    if name == "annotations.csv" and keys >= {"filename", "name", "context", "breed"}:
+        for _, cells in table.rows:
+            cells["split"] = _DOG_SPLITS.get(key(cells.get("name", "")), "train")
+        table = replace(table, header=[*table.header, "split"])
+        add_table(data, table, finder, replace(columns, group=columns.group or "name"))
+        return True
+    return False
+
+
+def read_catmeows(data: Dataset, finder: FileFinder) -> bool:
+    named = {path: found for path in finder.sounds if (found := _CAT_NAME.fullmatch(path.stem))}
+    if len(named) <= 0.9 * len(finder.sounds) or len({path.parent for path in named}) > 1:
         return False
-    for _, cells in table.rows:
-        cells["site"], cells["group"] = soundwel_group(cells["recordingteam"], cells["audiofilename"])
-    table = Table(table.name, [*table.header, "site", "group"], table.rows)
-    add_table(data, table, folder, replace(columns, label=columns.label or "Context Category"))
-    data.notes.append("SoundWel names no animals, so its groups are inferred from the file names.")
-    return True
-
-
-def _dogbark(data: Dataset, folder: Path, columns: Columns) -> bool:
-    table = _table(folder / "annotations.csv", "filename", "name", "context", "breed")
-    if table is None:
-        return False
-    for _, cells in table.rows:
-        cells["split"] = _DOG_SPLITS.get(key(cells.get("name", "")), "train")
-    table = Table(table.name, [*table.header, "split"], table.rows)
-    add_table(data, table, folder, replace(columns, group=columns.group or "name"))
-    return True
-
-
-def read_catmeows(data: Dataset, folder: Path, columns: Columns) -> bool:
-    files = [path for path in visible_files(folder) if is_sound(path)]
-    named = [(path, found) for path in files if (found := _CAT_NAME.fullmatch(path.stem))]
-    if len(named) <= 0.9 * len(files) or len({path.parent for path, _ in named}) > 1:
-        return False
-    for path, found in named:
+    for path, found in named.items():
         data.rows.append(
             Row(path.name, _CAT_CONTEXTS[found[1]], group=found[2], site=found[3]).with_file(path)
         )
-    if len(named) < len(files):
-        data.notes.append(f"{len(files) - len(named)} files are not named as in CatMeows and are left out.")
+    data.sources["the file names, as in CatMeows"] = ""
+    data.left_out |= {
+        finder.name(path): "not named as in CatMeows" for path in finder.sounds if path not in named
+    }
     return True
 
 
 def tidy_ibc53(data: Dataset) -> None:
     """iBC53 is a folder per species, and one of unidentified birds that must not become a class."""
-    if _IBC53_UNIDENTIFIED in data.labels:
-        data.rows = [row for row in data.rows if row.label != _IBC53_UNIDENTIFIED]
-        data.notes.append(f"'{_IBC53_UNIDENTIFIED}' holds unidentified birds and is left out.")
-
-
-def _table(path: Path, *needed: str) -> Table | None:
-    return read_table(path, lambda header: set(needed) <= set(header)) if path.is_file() else None
-
-
-Reader = Callable[[Dataset, Path, Columns], bool]
-KEYED_LAYOUTS: dict[str, Reader] = {"soundweldatasetkey.xlsx": _soundwel, "annotations.csv": _dogbark}
+    unidentified = [row.origin for row in data.rows if row.label == _IBC53_UNIDENTIFIED]
+    data.left_out |= dict.fromkeys(unidentified, "unidentified birds")
+    data.rows = [row for row in data.rows if row.label != _IBC53_UNIDENTIFIED]

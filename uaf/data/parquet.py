@@ -1,5 +1,6 @@
 """Hub and Parquet data sets, through `datasets`. Their media are unpacked to a cache on disk."""
 
+import glob
 import hashlib
 from collections.abc import Iterator
 from itertools import islice
@@ -7,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from uaf.checkpoint.hub import hub_errors
-from uaf.data.manifest import SPLITS, add_table
-from uaf.data.rows import Columns, Dataset
-from uaf.data.table import Table, key, tidy
+from uaf.data.cells import tidy
+from uaf.data.columns import SPLITS
+from uaf.data.table import Table, key
 from uaf.errors import InputError
 
 _DATA_FILES = ["*.parquet", "*.csv", "*.tsv", "*.xlsx"]
@@ -28,19 +29,27 @@ def fetch_dataset(repo: str, revision: str | None) -> Path:
     return folder
 
 
-def add_parquet(data: Dataset, path: Path, columns: Columns, split_by_name: bool) -> None:
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
+
+
+def holds_media(table: Table) -> bool:
+    """Whether the recordings or photos are stored in the table itself."""
+    cells = (cell for _, cells in table.rows for cell in cells.values())
+    return is_parquet(table.path) and any(cell.startswith(str(_unpacked())) for cell in cells)
+
+
+def read_parquet(path: Path, name: str, split_by_name: bool) -> Table:
     """With `split_by_name`, a file or folder named after a split puts its rows in that split."""
     try:
         header, rows = _read(path)
         cells = list(rows)
     except (ValueError, OSError) as error:
-        raise InputError(f"{path.name} is not a Parquet data set that can be read ({error}).") from None
+        raise InputError(f"{name} is not a Parquet data set that can be read ({error}).") from None
     named = SPLITS.get(path.stem.split("-")[0]) or SPLITS.get(path.parent.name)
     if split_by_name and named and "split" not in map(key, header):
         header, cells = [*header, "split"], [each | {"split": named} for each in cells]
-    if columns.file is None and "audio" in header:
-        columns = Columns(columns.label, columns.group, columns.site, "audio")
-    add_table(data, Table(path.name, header, list(enumerate(cells, 1))), path.parent, columns)
+    return Table(path, name, header, list(enumerate(cells, 1)))
 
 
 def _cell(value: Any, feature: Any) -> str:
@@ -79,7 +88,7 @@ def _unpacked() -> Path:
 def _read(path: Path) -> tuple[list[str], Iterator[dict[str, str]]]:
     import datasets
 
-    stored = datasets.IterableDataset.from_parquet(str(path))
+    stored = datasets.IterableDataset.from_parquet(glob.escape(str(path)))  # it takes a pattern
     features = stored.features
     batches = stored.with_format("arrow").iter(64)  # raw bytes: decoding is ours
     records = (record for batch in batches for record in batch.to_pylist())

@@ -1,11 +1,16 @@
 """Labelled examples, whatever layout they came from."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from uaf.signal.decode import Clip
 from uaf.signal.files import is_photo
+
+FOLDERS = "the folder names"  # as a source of labels
+NAMED_IN_A_NOTE = 20
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,10 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     scientific: dict[str, str] = field(default_factory=dict)
     without_calls: list[Path] = field(default_factory=list)  # recordings whose annotation table is empty
+    sources: dict[str, str] = field(
+        default_factory=dict
+    )  # each table that was read: its label column, if any
+    left_out: dict[str, str] = field(default_factory=dict)  # each unused file or row that is no problem: why
     grouped: bool = True  # settled by the audit
     audited: bool = False
 
@@ -60,4 +69,39 @@ class Dataset:
         return sorted({row.label for row in self.rows})
 
     def with_rows(self, rows: Iterable[Row]) -> "Dataset":
-        return replace(self, rows=list(rows), problems=list(self.problems), notes=list(self.notes))
+        problems, notes, left_out = list(self.problems), list(self.notes), dict(self.left_out)
+        return replace(self, rows=list(rows), problems=problems, notes=notes, left_out=left_out)
+
+    def add(self, other: "Dataset") -> None:
+        self.rows += other.rows
+        self.problems += other.problems
+        self.notes += other.notes
+        self.without_calls += other.without_calls
+        self.scientific |= other.scientific
+        self.sources |= other.sources
+        self.left_out |= other.left_out
+
+    def note_left_out(self, reasons: Mapping[str, str]) -> None:
+        """One note for each reason."""
+        self.left_out |= reasons
+        self.notes += [
+            f"Left out ({reason}): {listed(names, NAMED_IN_A_NOTE)}."
+            for reason, names in keys_by_value(reasons).items()
+        ]
+
+
+def loose(text: str) -> str:
+    """Text without its letter case and spacing."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def keys_by_value(mapping: Mapping[str, str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for name, value in mapping.items():
+        found[value].append(name)
+    return found
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")

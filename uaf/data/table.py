@@ -1,31 +1,45 @@
 """Tables as people save them: any usual separator or encoding, a title above the header, blank rows."""
 
-import csv
-import io
 import re
 import unicodedata
-import zipfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
+from uaf.data.cells import Grid, read_text, split_line, text_rows, workbook_sheets
+from uaf.data.rows import listed
 from uaf.errors import InputError
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 MAX_TABLE_MB = 200
+FRACTION = re.compile(r"\d*[.,]\d+ ?%?")
 _HEADER_WITHIN = 30
-Grid = list[list[str]]
+Fit = Callable[[list[str]], int]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Table:
     """`rows` pairs each row's number, as a spreadsheet shows it, with its cells by column key."""
 
+    path: Path
     name: str
     header: list[str]
-    rows: list[tuple[int, dict[str, str]]]
+    rows: list[tuple[int, dict[str, str]]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # rows that could not be split into columns
+    notes: list[str] = field(default_factory=list)
+    audacity: bool = False  # then the header is ours
+
+    @property
+    def keys(self) -> list[str]:
+        return [key(name) for name in self.header]
+
+    def column(self, name: str) -> list[str]:
+        return [cells.get(name, "") for _, cells in self.rows]
+
+    def title(self, name: str) -> str:
+        return self.header[self.keys.index(name)]
 
 
 def key(name: str) -> str:
@@ -33,59 +47,98 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def tidy(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return "" if cell is None else str(cell).strip(" \t\r\n\xa0\ufeff\u200b")
-
-
-def read_text(path: Path) -> str:
-    text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252: save it as CSV UTF-8.")
-    return str(text)
-
-
-def read_table(path: Path, fit: Callable[[list[str]], int]) -> Table | None:
-    """The table under the header that `fit` scores highest, or None if no row scores above 0."""
-    if path.stat().st_size > MAX_TABLE_MB * 1e6:
-        raise InputError(f"{path.name} is larger than the limit of {MAX_TABLE_MB} MB for a table.")
-    candidates = (
-        (fit([key(cell) for cell in cells]), index, grid)
-        for grid in _grids(path)
-        for index, cells in enumerate(grid[:_HEADER_WITHIN])
-    )
-    score, index, grid = max(candidates, key=lambda candidate: candidate[0], default=(0, 0, []))
-    if score <= 0:
-        return None
-    header = [key(cell) for cell in grid[index]]
-    rows = [
-        (number, dict(zip(header, cells, strict=False)))
-        for number, cells in enumerate(grid[index + 1 :], index + 2)
-        if any(cells) and cells != grid[index]
-    ]
-    return Table(path.name, grid[index], rows)
-
-
-def _grids(path: Path) -> Iterator[Grid]:
-    """Each way to read the file: a workbook's sheets, or a text under each separator."""
-    try:
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            from openpyxl import load_workbook
-
-            with path.open("rb") as file:
-                for sheet in load_workbook(file, read_only=True, data_only=True):
-                    yield [[tidy(cell) for cell in cells] for cells in sheet.iter_rows(values_only=True)]
-            return
-        text = read_text(path)
-        for separator in filter(text.__contains__, ",;\t|"):
-            lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-            yield [[tidy(cell) for cell in cells] for cells in lines]
-    except (zipfile.BadZipFile, KeyError, csv.Error):
-        raise InputError(f"{path.name} is damaged, or is not a CSV, TSV or XLSX table.") from None
-
-
 def number(cell: str) -> float:
     """A number with a decimal point or comma, or a time as [h:]m:s. Raises ValueError."""
     parts = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").split(":")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
+    size = sum(abs(float(part)) * 60**place for place, part in enumerate(reversed(parts)))
+    return -size if parts[0].startswith("-") else size
+
+
+def is_number(cell: str) -> bool:
+    try:
+        number(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def read_tables(path: Path, name: str, fit: Fit) -> list[Table]:
+    """Each sheet under the header that `fit` scores highest, if above 0. Or else an Audacity label track."""
+    try:
+        if path.stat().st_size > MAX_TABLE_MB * 1e6:
+            raise InputError(f"{path.name} is larger than the limit of {MAX_TABLE_MB} MB for a table.")
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            return _workbook_tables(path, name, fit)
+        text, guessed = read_text(path)
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be opened: {error.strerror}.") from None
+    separator = max(",;\t|", key=lambda each: _header(text_rows(text, each), fit)[0])
+    table = _table(path, name, text_rows(text, separator), fit) or _label_track(path, name, text)
+    if table and guessed:
+        odd = dict.fromkeys(cell for _, cells in table.rows for cell in cells.values() if not cell.isascii())
+        table.notes.append(
+            f"{name} is not Unicode, and was read as {guessed}{f' ({listed(odd)})' * bool(odd)}. "
+            "If its text looks wrong, save it as UTF-8."
+        )
+    return [table] if table else []
+
+
+def _workbook_tables(path: Path, name: str, fit: Fit) -> list[Table]:
+    sheets = {title: grid for title, grid in workbook_sheets(path).items() if any(map(any, grid))}
+    names = {title: f"{name} sheet '{title}'" if len(sheets) > 1 else name for title in sheets}
+    found = {title: _table(path, names[title], grid, fit) for title, grid in sheets.items()}
+    tables = [table for table in found.values() if table]
+    if tables and (unread := [names[title] for title in sheets if not found[title]]):
+        tables[0].notes.append(f"Left out (no header that names files or times): {', '.join(unread)}.")
+    return tables
+
+
+def _header(rows: Iterable[list[str]], fit: Fit) -> tuple[int, int]:
+    """The best score, and the index of the first row that has it."""
+    scores = [fit([key(cell) for cell in cells]) for cells in islice(rows, _HEADER_WITHIN)] or [0]
+    return max(scores), scores.index(max(scores))
+
+
+def _table(path: Path, name: str, rows: Iterable[list[str]], fit: Fit) -> Table | None:
+    rows = iter(rows)
+    grid: Grid = list(islice(rows, _HEADER_WITHIN))
+    score, index = _header(grid, fit)
+    if score <= 0:
+        return None
+    table = Table(path, name, grid[index])
+    keys, is_text = table.keys, path.suffix.lower() not in WORKBOOK_SUFFIXES
+    for line, cells in enumerate([*grid[index + 1 :], *rows], index + 2):
+        if is_text and any(cells[len(keys) :]):
+            table.problems.append(
+                f"{name} row {line}: it has more cells than the header: put quotes around a cell that "
+                "holds the separator."
+            )
+        elif any(cells) and cells != table.header:
+            table.rows.append((line, dict(zip(keys, cells, strict=False))))
+    return table
+
+
+def _label_track(path: Path, name: str, text: str) -> Table | None:
+    """Audacity writes start, end and label between tabs. Detectors add a score, and people a header."""
+    if path.suffix.lower() not in (".txt", ".tsv"):
+        return None
+    lines = {
+        line: split_line(each, "\t")
+        for line, each in enumerate(re.split("\r\n?|\n", text), 1)
+        if each.strip() and not each.startswith("\\")  # a backslash starts a line of frequencies
+    }
+    timed = [line for line, cells in lines.items() if len(cells) > 1 and all(map(is_number, cells[:2]))]
+    if lines and not timed:
+        return None
+    above = [cells for line, cells in lines.items() if line < timed[0]]
+    if 2 * len(timed) < len(lines) - len(above):
+        return None
+    table = Table(path, name, ["start", "end", "label"], audacity=True)
+    for line, cells in lines.items():
+        if line >= timed[0] or any(map(is_number, cells[:2])):
+            label = next((cell for cell in cells[2:] if not FRACTION.fullmatch(cell)), "")
+            score = next(filter(FRACTION.fullmatch, cells[2:]), "")
+            start, end, *_ = (*cells, "")
+            table.rows.append((line, {"start": start, "end": end, "label": label, "score": score}))
+    table.header += ["score"] * any(table.column("score"))
+    return table

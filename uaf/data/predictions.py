@@ -1,0 +1,37 @@
+"""Tell a model's results from people's labels. Both are tables of files, times and labels."""
+
+import re
+from collections.abc import Iterable
+
+from uaf.data.parquet import holds_media
+from uaf.data.rows import listed
+from uaf.data.table import FRACTION, Table
+
+PREDICTIONS = (
+    "a model's predictions are not labels; once they are checked, give the table itself as DATA, or list it "
+    "in a manifest"
+)
+_SCORES = re.compile("confidence|probability|^score")
+
+
+def is_predictions(table: Table) -> bool:
+    """By its confidences: people rate theirs in words or whole numbers."""
+    if any(
+        FRACTION.fullmatch(cell) for name in filter(_SCORES.search, table.keys) for cell in table.column(name)
+    ):
+        return not holds_media(table)
+    if table.audacity:
+        return is_our_output(table)
+    return "confidence" in table.keys and (not table.rows or {"model", "status"} <= set(table.keys))
+
+
+def is_our_output(table: Table) -> bool:
+    """`uaf predict --out` leaves a journal."""
+    return table.path.with_name(f".{table.path.name}.journal").exists()
+
+
+def unchecked(tables: Iterable[Table]) -> str:
+    return (
+        f"The labels in {listed(table.name for table in tables)} are a model's predictions. Unless they were "
+        "checked, a score shows only agreement with that model."
+    )
