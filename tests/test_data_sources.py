@@ -55,7 +55,14 @@ def export(folder, name, files):
     model = uaf.load("pig-valence")
     record = model.predict(write_wav(folder / ".silence.wav", np.zeros(16_000), 16_000)).to_dict()
     event = {"start": 3.0, "end": 4.0, "label": "loud", "confidence": 0.9, "status": "ok"}
-    present = {"label": "loud", "scientific_name": None, "confidence": 0.9, "events": 1, "first": 3, "last": 4}
+    present = {
+        "label": "loud",
+        "scientific_name": None,
+        "confidence": 0.9,
+        "events": 1,
+        "first": 3,
+        "last": 4,
+    }
     record |= {"status": "ok", "label": "loud", "confidence": 0.9, "duration": 20.0}
     writer = WRITERS[name](model.config)
     lines = (writer.write(record | {"file": file, "events": [event], "present": [present]}) for file in files)
@@ -87,11 +94,14 @@ def test_birdnets_results_never_replace_peoples_labels(tmp_path):
 
 
 def test_results_are_labels_only_when_given_as_data(tmp_path, monkeypatch):
-    monkeypatch.chdir(make(tmp_path, "rec/a.wav", "rec/b.wav"))
+    monkeypatch.chdir(make(tmp_path, "audio/a.wav", "audio/b.wav"))
     for name, table in (("events", "events.csv"), ("raven", "out/season.txt")):
-        write(tmp_path / table, export(tmp_path, name, ["rec/a.wav", "rec/b.wav"]))
+        write(tmp_path / table, export(tmp_path, name, ["audio/a.wav", "audio/b.wav"]))
         data = read_data(tmp_path / table)
-        assert [(row.name, row.label) for row in data.rows] == [("a.wav at 3 s", "loud"), ("b.wav at 3 s", "loud")]
+        assert [(row.name, row.label) for row in data.rows] == [
+            ("a.wav at 3 s", "loud"),
+            ("b.wav at 3 s", "loud"),
+        ]
         assert all(row.audio.channel is None for row in data.rows) and "model's predictions" in said(data)
     with pytest.raises(InputError, match=r"(?s)no labelled recordings.*give the table itself.*events\.csv"):
         read_data(tmp_path)
@@ -136,20 +146,32 @@ def test_boxes_without_text_take_their_folders_label(tmp_path):
 
 @pytest.mark.parametrize(
     ("sound", "table"),
-    [("{}/audio/a.wav", "{}/tables/a.txt"), ("audio/{}/a.wav", "tables/{}/a.txt"), ("{}/a.WAV", "{}/A_labels.txt")],
+    [
+        ("{}/audio/a.wav", "{}/tables/a.txt"),
+        ("audio/{}/a.wav", "tables/{}/a.txt"),
+        ("{}/a.WAV", "{}/A_labels.txt"),
+    ],
 )
 def test_tables_find_the_recordings_that_they_are_named_after(tmp_path, sound, table):
     make(tmp_path, sound.format("north"), sound.format("south"))
     for site, label in (("north", "calm"), ("south", "loud"), ("west", "lost")):
         write(tmp_path / table.format(site), f"1|2|{label}")
     data = read_data(tmp_path)
-    assert calls(data, tmp_path) == [(sound.format("north"), 1, 2, "calm"), (sound.format("south"), 1, 2, "loud")]
-    assert [row.group for row in data.rows] == ["north", "south"] and list(data.left_out) == [table.format("west")]
+    assert calls(data, tmp_path) == [
+        (sound.format("north"), 1, 2, "calm"),
+        (sound.format("south"), 1, 2, "loud"),
+    ]
+    assert [row.group for row in data.rows] == ["north", "south"] and list(data.left_out) == [
+        table.format("west")
+    ]
 
 
 def test_folders_for_kinds_of_file_and_for_splits_are_not_labels_or_groups(tmp_path):
     data = read_data(make(tmp_path, "audio/calm/train/a.wav", "audio/loud/test/Max/b.wav"))
-    assert [(row.label, row.split, row.group) for row in data.rows] == [("calm", "train", ""), ("loud", "test", "Max")]
+    assert [(row.label, row.split, row.group) for row in data.rows] == [
+        ("calm", "train", ""),
+        ("loud", "test", "Max"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -159,7 +181,7 @@ def test_folders_for_kinds_of_file_and_for_splits_are_not_labels_or_groups(tmp_p
         ("Begin File|File Offset (s)", "c.wav|3", "day1/c.flac"),
         ("Begin File|File Offset (s)", "d.wav|3", "day2/d.wav"),
         ("Begin Path|File Offset (s)", r"C:\rec\day2\b.wav|3", "day2/b.wav"),
-        ("Begin Path|File Offset (s)", r"C:\rec\b.wav|3", "day1/b.wav"),
+        ("Begin Path|File Offset (s)", r"C:\rec\b.wav|3", "was not found"),
         ("Begin Path|File Offset (s)", r"C:\rec\day2\c.wav|3", "was not found"),
         ("Begin File|File Offset (s)", "gone.wav|3", "gone.wav was not found"),
         ("Begin File|File Offset (s)", "|3", "no file is named"),
@@ -167,7 +189,9 @@ def test_folders_for_kinds_of_file_and_for_splits_are_not_labels_or_groups(tmp_p
         ("Notes|File Offset (s)", "|3", "add the column Begin File"),
     ],
 )
-def test_a_raven_table_over_several_files_never_cuts_from_another_recording(tmp_path, columns, cells, expected):
+def test_a_raven_table_over_several_files_never_cuts_from_another_recording(
+    tmp_path, columns, cells, expected
+):
     make(tmp_path, "day1/a.wav", "day1/b.wav", "day1/c.flac", "day2/b.wav", "day2/d.wav")
     first = r"C:\rec\day1\a.wav" if "Path" in columns else "a.wav"
     rows = [f"1|Spectrogram 1|1|1|2|calm|{first}|1", f"2|Spectrogram 1|1|23|24|loud|{cells}"]
@@ -189,14 +213,25 @@ def test_a_raven_table_under_its_own_name_whose_numbers_restart(tmp_path):
         for view in ("Waveform", "Spectrogram")
     ]
     write(tmp_path / "season.txt", f"{RAVEN}|Annotation|Begin File", *rows)
-    expected = [(file, n, n + 1, label) for file, label in (("a.wav", "calm"), ("b.wav", "loud")) for n in (1, 2)]
-    assert calls(read_data(tmp_path), tmp_path) == calls(read_data(tmp_path / "season.txt"), tmp_path) == expected
+    expected = [
+        (file, n, n + 1, label) for file, label in (("a.wav", "calm"), ("b.wav", "loud")) for n in (1, 2)
+    ]
+    assert (
+        calls(read_data(tmp_path), tmp_path)
+        == calls(read_data(tmp_path / "season.txt"), tmp_path)
+        == expected
+    )
 
 
 def test_a_manifest_gives_each_mark_of_a_shared_table_its_own_animal(tmp_path):
     rows = ["1|S|1|1|2|faint|a.wav|1", "2|S|1|23|24|clear|b.wav|3"]
     write(make(tmp_path, "a.wav", "b.wav") / "s.txt", f"{RAVEN}|Annotation|Begin File|File Offset (s)", *rows)
-    write(tmp_path / "manifest.csv", "file,annotations,animal,mood", "a.wav,s.txt,Max,calm", "b.wav,s.txt,Zoë,loud")
+    write(
+        tmp_path / "manifest.csv",
+        "file,annotations,animal,mood",
+        "a.wav,s.txt,Max,calm",
+        "b.wav,s.txt,Zoë,loud",
+    )
     assert [(row.name, row.group, row.label) for row in read_data(tmp_path, Columns("mood")).rows] == [
         ("a.wav at 1 s", "Max", "calm"),
         ("b.wav at 3 s", "Zoë", "loud"),
@@ -207,6 +242,8 @@ def test_a_copied_folder_reads_its_own_recordings(tmp_path):
     row = f"1|S|1|1|2|calm|{make(tmp_path, 'old/pen/a.wav') / 'old/pen/a.wav'}"
     write(tmp_path / "old/pen/a.txt", f"{RAVEN}|Annotation|Begin Path", row)
     shutil.copytree(tmp_path / "old", tmp_path / "new")
+    assert calls(read_data(tmp_path / "new"), tmp_path) == [("new/pen/a.wav", 1, 2, "calm")]
+    write(tmp_path / "new/pen/a.txt", f"{RAVEN}|Annotation|Begin Path", r"1|S|1|1|2|calm|E:\card\a.wav")
     assert calls(read_data(tmp_path / "new"), tmp_path) == [("new/pen/a.wav", 1, 2, "calm")]
 
 
@@ -259,13 +296,21 @@ def test_a_bad_mark_costs_only_its_own_row(tmp_path):
     write(tmp_path / "b.TextGrid", 'File type = "ooTextFile"')
     data = read_data(tmp_path)
     assert calls(data, tmp_path) == [("a.wav", 1, 2, "calm"), ("a.wav", 8, 9, "loud")]
-    assert [problem[:28] for problem in data.problems] == ["a.txt row 2: it marks a poin", "a.txt row 3: the label is em"]
+    assert [problem[:28] for problem in data.problems] == [
+        "a.txt row 2: it marks a poin",
+        "a.txt row 3: the label is em",
+    ]
     assert "unsure" in data.left_out["a.txt row 4"] and "save it as CSV" in data.left_out["b.TextGrid"]
 
 
 @pytest.mark.parametrize(
     "notes",
-    [('"far', "", "", ""), ('"far', "", 'a 5"', ""), ('"far" off', "", "", '"'), ('"wind,\nrain, cars, a dog"', "", "", "")],
+    [
+        ('"far', "", "", ""),
+        ('"far', "", 'a 5"', ""),
+        ('"far" off', "", "", '"'),
+        ('"wind,\nrain, cars, a dog"', "", "", ""),
+    ],
 )
 def test_a_quotation_mark_swallows_no_rows(tmp_path, notes):
     rows = [f"{name},{note},{name[:4]}" for name, note in zip(FOLDERS, notes, strict=True)]
@@ -380,7 +425,9 @@ def test_a_shared_photo_stays_in_one_fold_and_one_split(tmp_path):
     for number in range(6):
         write_photo(tmp_path / f"{number}.png", "hungry", np.random.default_rng(number))
     rows = [f"a.wav,{n / 2},{n / 2 + 0.5},{'ab'[n % 2]},g{n},{n % 6}.png" for n in range(30)]
-    data = audit(read_data(write(make(tmp_path, "a.wav") / "m.csv", "file,start,end,label,group,photo", *rows)))
+    data = audit(
+        read_data(write(make(tmp_path, "a.wav") / "m.csv", "file,start,end,label,group,photo", *rows))
+    )
     assert len(data.rows) == 30 and len({row.photo for row in data.rows} - {None}) == 6
     kept = development_rows(data.rows)
     tested = [index for index, row in enumerate(data.rows) if row not in kept]
@@ -420,7 +467,11 @@ def test_what_goes_in_is_used_or_reported(form, recordings, strays):
             if form == "audacity" and fault == "words":
                 times = f"{start}|late" if index == 1 else f"{start}|{start}"
             box = f"{len(lines)}|Spectrogram 1|1|{times}|{label}|{note}"
-            forms = {"manifest": f"{file}|{times}|{label}|{note}", "season": f"{box}|{file}|{start}", "raven": box}
+            forms = {
+                "manifest": f"{file}|{times}|{label}|{note}",
+                "season": f"{box}|{file}|{start}",
+                "raven": box,
+            }
             lines.append(forms.get(form, f"{times}|{label}"))
             if fault in ("", "quote"):
                 meant[f"{name} row {len(lines)}"] = (sound, start, end, label)
@@ -429,7 +480,9 @@ def test_what_goes_in_is_used_or_reported(form, recordings, strays):
     content = {"results.csv": ["file,label,confidence", f"{sounds[0]},z,0.5"], "lost.txt": ["1|2|z"]}
     with tempfile.TemporaryDirectory() as scratch:
         folder = make(Path(scratch), *sounds, *strays & {"extra.wav"})
-        for name, lines in (tables | {name: content.get(name, ["a b"]) for name in strays - {"extra.wav"}}).items():
+        for name, lines in (
+            tables | {name: content.get(name, ["a b"]) for name in strays - {"extra.wav"}}
+        ).items():
             write(folder / name, *lines)
         data = audit(read_data(folder))
     assert {row.origin for row in data.rows} == set(meant) and calls(data, folder) == sorted(meant.values())

@@ -41,8 +41,10 @@ class Marks(Dataset):
 def read_marks(
     table: Table, recording: Path | None, finder: FileFinder, columns: Columns, optional: Collection[str] = ()
 ) -> Marks:
-    """Marks are in `recording`, unless they name their file. Roles in `optional` may lack their named column."""
-    marks = Marks(table.name, problems=list(table.problems), notes=list(table.notes), sources={table.name: ""})
+    """Marks that name no file are in `recording`. Roles in `optional` may lack their named column."""
+    marks = Marks(
+        table.name, problems=list(table.problems), notes=list(table.notes), sources={table.name: ""}
+    )
     marks.recordings.update([recording] if recording else [])
     if not table.rows:
         marks.without_calls += marks.recordings if not table.problems else []
@@ -72,10 +74,18 @@ def read_marks(
                     raise InputError("no file is named.")
                 marks.recordings.add(path)
                 if runs_on and path != recording and not values["fileoffset"]:
-                    raise InputError(f"its time in {path.name} is unknown: add the column File Offset (s) in Raven.")
+                    raise InputError(
+                        f"its time in {path.name} is unknown: add the column File Offset (s) in Raven."
+                    )
                 clip = Clip(path, *stretch(values, found), _channel(table, cells))
-                if not find and values["fileoffset"] and abs(clip.start - number(values["start"])) > _SAME_TIME_S:
-                    raise InputError(f"it is in a later file than {path.name}: add the column Begin File in Raven.")
+                if (
+                    not find
+                    and values["fileoffset"]
+                    and abs(clip.start - number(values["start"])) > _SAME_TIME_S
+                ):
+                    raise InputError(
+                        f"it is in a later file than {path.name}: add the column Begin File in Raven."
+                    )
                 _add_mark(marks, replace(described_row(origin, values), audio=clip), values["scientific"])
             except InputError as error:
                 marks.problems.append(f"{origin}: {error}")
@@ -123,7 +133,9 @@ def _mark_columns(table: Table, columns: Columns, optional: Collection[str]) -> 
                 f"{headings(table)} with --label-column."
             )
         return found | {"label": filled[0]}
-    unknown = [name for name in table.keys if name not in found.values() and not name.startswith(_NEVER_LABELS)]
+    unknown = [
+        name for name in table.keys if name not in found.values() and not name.startswith(_NEVER_LABELS)
+    ]
     if any(all(cell and not is_number(cell) for cell in table.column(name)) for name in unknown):
         raise InputError(no_label_column(table))
     return found

@@ -19,6 +19,7 @@ Parts = tuple[str, ...]
 _CONTAINER = re.compile(
     "(audio|sound|wav|image|photo)files|audios?|wavs?|sounds|recordings|clips|photos|images|data"
 )
+_TABLE_FOLDER = re.compile("table|label|annot|select|mark|raven|audacity|txt|csv")
 _TABLE_ENDING = re.compile(r"\.(?!\d)|[ _-](?=(?:labels?|annotations?|selections?)\.)")
 
 
@@ -51,7 +52,7 @@ class FileFinder:
         suffixes: Collection[str] = SOUND_SUFFIXES,
         anywhere: bool = True,
     ) -> Callable[[str], Path]:
-        """Finds the cells of a table in the folder `near`. Without `anywhere`, a bare name must be close by."""
+        """Finds the cells of a table in the folder `near`. Without `anywhere`, the file must be near."""
         column = _index((parts[-1], parts) for cell in set(cells) if (parts := _folded(_typed(cell))))
         folders = {parts[-2] for every in column.values() for parts in every if len(parts) > 1}
 
@@ -94,17 +95,11 @@ class FileFinder:
         if not table.is_relative_to(self.folder):
             return None
         *_, folder, name = _folded(Path(os.path.abspath(table)))
-        scope = self._scope(table.parent)
-        below = _folded(table.relative_to(scope))[1:]  # past the folder that holds only tables
         for ending in reversed(list(_TABLE_ENDING.finditer(name))):
             stem = name[: ending.start()]
             found = [path for path in self._by_name[stem, folder] if path.parent == table.parent]
-            if not self.sounds.keys() & found and table.parent not in self._sound_folders:
-                found = [
-                    path
-                    for path in self._by_name[stem, ""]
-                    if path.is_relative_to(scope) and self._shared(below, path) >= len(below) - 1
-                ]
+            if table.parent not in self._sound_folders:
+                found = [path for path in self._by_name[stem, ""] if self._mirrors(table, path)]
             if len(found := [path for path in found if path in self.sounds]) > 1:
                 raise InputError(
                     f"{self.name(table)} could belong to {listed(map(self.name, found))}: put it beside its "
@@ -113,6 +108,16 @@ class FileFinder:
             if found:
                 return found[0]
         return None
+
+    def _mirrors(self, table: Path, path: Path) -> bool:
+        """As `tables/day1/` does `audio/day1/`. A `day1/` with no recordings does not mirror `day2/`."""
+        scope = self._scope(table.parent)
+        if not path.is_relative_to(scope):
+            return False
+        first, *below = _folded(table.relative_to(scope))
+        theirs, *deeper = path.relative_to(scope).parts
+        apart = not below or not deeper or is_container(theirs) or _TABLE_FOLDER.search(first)
+        return bool(apart) and self._shared(tuple(below), path) >= len(below) - 1
 
     def _named(self, parts: Parts) -> list[Path]:
         """Files of that name, with or without a suffix, and recordings converted to another format."""

@@ -22,7 +22,7 @@ _EXCEL_LOCK = "~$"
 
 
 def add_folder(data: Dataset, finder: FileFinder, columns: Columns, any_sounds: bool) -> None:
-    """The first of these gives the labels: Parquet, `manifest.*`, other manifests, folders and annotations."""
+    """The labels come from the first of: Parquet, `manifest.*`, other manifests, names and annotations."""
     tables, error = _read_tables(data, finder, columns)
     manifests = [table for table in tables if is_manifest(table, columns)]
     stored = [table for table in manifests if is_parquet(table.path)]
@@ -41,7 +41,9 @@ def add_folder(data: Dataset, finder: FileFinder, columns: Columns, any_sounds: 
     else:
         unread, unlisted = "a manifest belongs in the top folder", "no label folder or usable annotations"
         timed = [table for table in tables if "start" in find_columns(table.keys, columns)]
-        _add_without_manifest(data, [table for table in timed if table not in top or table in guesses], finder, columns)
+        _add_without_manifest(
+            data, [table for table in timed if table not in top or table in guesses], finder, columns
+        )
         if any_sounds:
             _add_unlabelled(data, finder)
         if error and not data.rows and not data.problems:
@@ -57,7 +59,9 @@ def tables_in(path: Path, finder: FileFinder, columns: Columns, split_by_name: b
     return [table] if is_manifest(table, columns) else []
 
 
-def add_manifests(data: Dataset, tables: Sequence[Table], finder: FileFinder, columns: Columns) -> InputError | None:
+def add_manifests(
+    data: Dataset, tables: Sequence[Table], finder: FileFinder, columns: Columns
+) -> InputError | None:
     """Returns the first error in a header."""
     first = None
     for table in tables:
@@ -76,7 +80,9 @@ def _is_named_manifest(path: Path, finder: FileFinder) -> bool:
     return path.parent == finder.folder and path.stem.lower() == "manifest"
 
 
-def _read_tables(data: Dataset, finder: FileFinder, columns: Columns) -> tuple[list[Table], InputError | None]:
+def _read_tables(
+    data: Dataset, finder: FileFinder, columns: Columns
+) -> tuple[list[Table], InputError | None]:
     """Every table, and the first error."""
     tables: list[Table] = []
     first, shards = None, sum(map(is_parquet, finder.files))
@@ -91,7 +97,9 @@ def _read_tables(data: Dataset, finder: FileFinder, columns: Columns) -> tuple[l
     return tables, first
 
 
-def _add_without_manifest(data: Dataset, tables: Sequence[Table], finder: FileFinder, columns: Columns) -> None:
+def _add_without_manifest(
+    data: Dataset, tables: Sequence[Table], finder: FileFinder, columns: Columns
+) -> None:
     if read_catmeows(data, finder):
         return
     add_tree(data, tables, finder, columns)
@@ -102,7 +110,9 @@ def _add_without_manifest(data: Dataset, tables: Sequence[Table], finder: FileFi
 
 def _add_unlabelled(data: Dataset, finder: FileFinder) -> None:
     used = {row.audio.path for row in data.rows if row.audio}
-    data.rows += [Row(finder.name(path), path.name).with_file(path) for path in finder.sounds if path not in used]
+    data.rows += [
+        Row(finder.name(path), path.name).with_file(path) for path in finder.sounds if path not in used
+    ]
     data.without_calls = []
 
 
@@ -114,7 +124,9 @@ def _name_unused_tables(data: Dataset, tables: Sequence[Table], reason: str) -> 
 
 def _name_unused_files(data: Dataset, tables: Sequence[Table], finder: FileFinder, unlisted: str) -> None:
     used = {path for row in data.rows for path in (row.audio and row.audio.path, row.photo) if path}
-    known = {os.path.realpath(path) for path in {*used, *data.without_calls, *(table.path for table in tables)}}
+    known = {
+        os.path.realpath(path) for path in {*used, *data.without_calls, *(table.path for table in tables)}
+    }
     for path in finder.files:
         if os.path.realpath(path) in known or path.name.startswith(_EXCEL_LOCK):
             continue

@@ -47,7 +47,9 @@ def read_data(
 def _add_file(data: Dataset, path: Path, finder: FileFinder, columns: Columns) -> None:
     tables = tables_in(path, finder, columns)
     if not tables:
-        wanted = f"a column '{columns.file}'" if columns.file else "a file column (or name one with --file-column)"
+        wanted = (
+            f"a column '{columns.file}'" if columns.file else "a file column (or name one with --file-column)"
+        )
         raise InputError(f"{path.name} is not a CSV, TSV or XLSX table whose header has {wanted}.")
     if scored := list(filter(is_predictions, tables)):
         data.notes.append(unchecked(scored))
