@@ -75,11 +75,16 @@ def test_our_own_results_never_become_the_labels(tmp_path):
     make(tmp_path, *FOLDERS)
     for name, writer in WRITERS.items():
         (tmp_path / f"{name}{writer.suffix}").write_text(export(tmp_path, name, FOLDERS), encoding="utf-8")
+    shutil.copy(tmp_path / "counts.csv", tmp_path / "calm")
     write(tmp_path / "calm/a.txt", "3|4|calm")
     write(tmp_path / "calm/.a.txt.journal", "{}")
     data = read_data(tmp_path)
     assert calls(data, tmp_path) == WHOLE and not data.problems
-    assert set(data.left_out) == {"calm/a.txt", *(name + writer.suffix for name, writer in WRITERS.items())}
+    assert set(data.left_out) == {
+        "calm/a.txt",
+        "calm/counts.csv",
+        *(name + writer.suffix for name, writer in WRITERS.items()),
+    }
     assert "predictions are not labels" in data.left_out["csv.csv"]
 
 
@@ -108,7 +113,7 @@ def test_results_are_labels_only_when_given_as_data(tmp_path, monkeypatch):
 
 
 def test_peoples_own_ratings_are_not_predictions(tmp_path):
-    write(make(tmp_path, "a.wav") / "calls.csv", "file,label,confidence", "a.wav,calm,3")
+    write(make(tmp_path, "a.wav") / "calls.csv", "file,label,confidence,score", "a.wav,calm,3,2.5")
     assert read_data(tmp_path).labels == ["calm"]
 
 
@@ -126,6 +131,8 @@ def test_one_stray_label_track_leaves_the_folder_labels_alone(tmp_path):
     data = read_data(tmp_path)
     assert calls(data, tmp_path) == sorted([*WHOLE, ("calm/e.wav", 0, None, "calm")]) and not data.problems
     assert "listen again" in data.left_out["calm/e.txt"]
+    with pytest.raises(InputError, match="no columns to choose from"):
+        read_data(tmp_path, Columns("valence"))
     write(tmp_path / "loud/c.txt", "1|2|squeal")
     assert [problem.split(":")[0] for problem in read_data(tmp_path).problems] == ["calm/e.txt", "loud/c.txt"]
     write(tmp_path / "loud/d.txt", "1|2|squeal")
@@ -291,6 +298,23 @@ def test_a_table_beside_its_recording(tmp_path, name, lines):
     assert calls(data, tmp_path) == [("a.wav", 1, 2, "calm"), ("a.wav", 3, 4, "loud")] and not data.problems
 
 
+def test_a_mark_is_not_mistaken_for_a_header_or_a_score(tmp_path, monkeypatch):
+    monkeypatch.chdir(make(tmp_path, "audio/a.wav"))
+    write(tmp_path / "labels/a.txt", "1|2|sound", "3|4|2.1")
+    assert calls(read_data("."), ".") == [("audio/a.wav", 1, 2, "sound"), ("audio/a.wav", 3, 4, "2.1")]
+
+
+def test_a_table_without_rows_or_labels_does_not_hide_the_others(tmp_path):
+    write(make(tmp_path, *FOLDERS) / "blank.csv", "file,label")
+    assert calls(read_data(tmp_path), tmp_path) == WHOLE
+    write(tmp_path / "gear.csv", "file,recorder", "calm/a.wav,phone")
+    with pytest.raises(InputError, match="has no column 'mood'"):
+        read_data(tmp_path, Columns("mood"))
+    write(tmp_path / "moods.csv", "file,mood", "calm/a.wav,sleepy")
+    data = read_data(tmp_path, Columns("mood"))
+    assert data.labels == ["sleepy"] and "no column 'mood'" in data.left_out["gear.csv"]
+
+
 def test_a_bad_mark_costs_only_its_own_row(tmp_path):
     write(make(tmp_path, "a.wav", "b.wav") / "a.txt", "1|2|calm", "3|3|loud", "4|5|", "6|7|loud?", "8|9|loud")
     write(tmp_path / "b.TextGrid", 'File type = "ooTextFile"')
@@ -338,6 +362,7 @@ def test_times_under_other_names(tmp_path, header, cells):
     [
         ("start,end", "1,800", "ends at 800 s, but a.wav is only 20.00 s long"),
         ("start,end", "-0:01,2", "cannot be negative"),
+        ("start,end", '0.5,"1,202"', "'1,202' is ambiguous"),
         ("start,end", "1,5,2,5", "more cells than the header"),
         ("start_sample,end_sample", "1,9", "give it in seconds"),
     ],

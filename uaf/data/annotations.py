@@ -189,6 +189,6 @@ def _channel(table: Table, cells: Values) -> int | None:
     """Detectors, ours included, write channel 1 for the mix of all channels."""
     if not is_raven(table) or not (cell := cells.get("channel")):
         return None
-    if not cell.isdecimal() or not int(cell):
+    if not is_number(cell) or (channel := number(cell)) < 1 or not channel.is_integer():
         raise InputError(f"the channel '{cell}' is not a number from 1.")
-    return None if int(cell) == 1 and {"confidence", "status"} & cells.keys() else int(cell) - 1
+    return None if channel == 1 and {"confidence", "status"} & cells.keys() else int(channel) - 1

@@ -5,6 +5,7 @@ import datetime
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,7 @@ def workbook_sheets(path: Path) -> dict[str, Grid]:
             for sheet in load_workbook(file, read_only=True, data_only=True):
                 sheet.reset_dimensions()  # some programs state too few rows
                 sheets[sheet.title] = [[_as_shown(cell) for cell in cells] for cells in sheet.iter_rows()]
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError):
         raise InputError(f"{path.name} is damaged, or is not an XLSX workbook.") from None
     return sheets
 

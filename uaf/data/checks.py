@@ -63,8 +63,7 @@ def _sound_fingerprint(recording: Recording) -> int:
 
 
 def check_recordings_without_calls(data: Dataset) -> None:
-    marked = {row.audio.path for row in data.rows if row.audio}
-    paths, data.without_calls = [path for path in dict.fromkeys(data.without_calls) if path not in marked], []
+    paths, data.without_calls = data.without_calls, []
     for path in paths:
         try:
             Recording(Clip(path)).probe()

@@ -47,6 +47,7 @@ _TIMES = {
     for role, words in _TIME_WORDS.items()
 }
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _MISSING = {"na", "n/a", "nan", "null", "-"}
 Values = dict[str, str]
 
@@ -77,7 +78,11 @@ def read_labels(path: Path, name: str, columns: Columns) -> list[Table]:
     def fit(header: list[str]) -> int:
         found = find_columns(header, columns).keys()
         timed = "start" in found and found & {"end", "duration"}
-        return len(found) if (found & {"file", "photo"} or timed) and len(header) > 1 else 0
+        if len(header) < 2 or all(
+            name.isdigit() for name in header[:2]
+        ):  # a mark labelled "sound" is no header
+            return 0
+        return len(found) if found & {"file", "photo"} or timed else 0
 
     return read_tables(path, name, fit)
 
@@ -101,7 +106,7 @@ def chosen_columns(table: Table, columns: Columns) -> dict[str, str]:
     found = find_columns(table.keys, columns)
     for role, name in asdict(columns).items():
         if name and role not in found:
-            raise MissingColumn(f"{table.name} has no column '{name}'; it has {headings(table)}.")
+            raise MissingColumn(no_column(table, name))
     if repeated := [name for name in found.values() if table.keys.count(name) > 1]:
         raise InputError(f"{table.name} has two columns named '{repeated[0]}'.")
     return found
@@ -111,14 +116,19 @@ def headings(table: Table) -> str:
     return ", ".join(filter(None, table.header))
 
 
+def no_column(table: Table, name: str) -> str:
+    return f"{table.name} has no column '{name}'; it has {headings(table)}."
+
+
 def no_label_column(table: Table) -> str:
     return f"{table.name} has no label column: name one of {headings(table)} with --label-column."
 
 
 def row_values(table: Table, found: dict[str, str]) -> Iterator[tuple[str, Values, Values]]:
-    """Each row's origin, its cells by role, and its cells by column key."""
+    """Each row's origin, its cells by role, and by column key. `point` is set if any time has one."""
+    points = any("." in cell for role in _TIMES if role in found for cell in table.column(found[role]))
     for line, cells in table.rows:
-        values = defaultdict(str)
+        values = defaultdict(str, point="." * points)
         for role, name in found.items():
             cell = cells.get(name, "")
             missing = cell.lower() in _MISSING and role not in ("label", "group", "site")
@@ -151,7 +161,7 @@ def stretch(values: Values, found: dict[str, str]) -> tuple[float, float]:
     if values["fileoffset"]:
         offset = _seconds(values, found, "fileoffset")
         start, end = offset, offset + end - start
-    if not 0 <= start < end < math.inf:
+    if not 0 <= start < end:
         raise InputError(
             f"the end ({end:g} s) must come after the start ({start:g} s), which cannot be negative."
         )
@@ -166,6 +176,8 @@ def _seconds(values: Values, found: dict[str, str], role: str) -> float:
     unit = 1 if ":" in values[role] else _unit(found[role])
     if math.isnan(unit):
         raise InputError(f"the {role} is in samples or frames: give it in seconds.")
+    if values["point"] and _THOUSANDS.fullmatch(values[role]):
+        raise InputError(f"the {role} '{values[role]}' is ambiguous, as other times have a decimal point.")
     return _pair(values, role, role)[0] * unit
 
 

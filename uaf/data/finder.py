@@ -43,7 +43,8 @@ class FileFinder:
         return dict.fromkeys(filter(is_sound, self.files))
 
     def name(self, path: Path) -> str:
-        return path.relative_to(self.folder).as_posix() if path.is_relative_to(self.folder) else str(path)
+        own, folder = Path(os.path.abspath(path)), os.path.abspath(self.folder)
+        return own.relative_to(folder).as_posix() if own.is_relative_to(folder) else str(path)
 
     def for_column(
         self,

@@ -23,33 +23,40 @@ _EXCEL_LOCK = "~$"
 
 def add_folder(data: Dataset, finder: FileFinder, columns: Columns, any_sounds: bool) -> None:
     """The labels come from the first of: Parquet, `manifest.*`, other manifests, names and annotations."""
-    tables, error = _read_tables(data, finder, columns)
-    manifests = [table for table in tables if is_manifest(table, columns)]
-    stored = [table for table in manifests if is_parquet(table.path)]
-    top = [table for table in manifests if table.path.parent == finder.folder and table not in stored]
-    named = next((table.path for table in top if _is_named_manifest(table.path, finder)), None)
-    guesses = [table for table in (*stored, *top) if table.path != named and is_predictions(table)]
-    data.left_out |= {table.name: PREDICTIONS for table in guesses}
-    for choice in (stored, [table for table in top if named in (None, table.path)]):
-        chosen = [table for table in choice if table not in guesses]
-        error = add_manifests(data, chosen, finder, columns) or error
-        if data.sources:
-            unread, unlisted = f"the labels come from {listed(data.sources)}", "no usable row names it"
-            break
-        if error and any(table.path == named for table in chosen):
-            raise error
-    else:
-        unread, unlisted = "a manifest belongs in the top folder", "no label folder or usable annotations"
-        timed = [table for table in tables if "start" in find_columns(table.keys, columns)]
-        _add_without_manifest(
-            data, [table for table in timed if table not in top or table in guesses], finder, columns
-        )
-        if any_sounds:
-            _add_unlabelled(data, finder)
-        if error and not data.rows and not data.problems:
-            raise error
-    _name_unused_tables(data, tables, unread)
-    _name_unused_files(data, tables, finder, unlisted)
+    paths = [path for path in finder.files if _is_table(path)]
+    first = dict.fromkeys(path for path in paths if path.parent == finder.folder or is_parquet(path))
+    tables, error = _read_tables(data, list(first), finder, columns)
+    error = _add_best_manifests(data, tables, finder, columns) or error
+    if data.rows or data.problems or data.without_calls:
+        reason = f"the labels come from {listed(data.sources)}"
+        data.left_out |= {
+            name: reason
+            for path in paths
+            if path not in first and (name := finder.name(path)) not in data.sources
+        }
+        _name_unused(data, tables, finder, reason, "no usable row names it")
+        return
+    if error and columns != Columns():
+        raise error
+    data.left_out |= dict.fromkeys(data.sources, "it has no rows")
+    data.sources.clear()
+    tables += _read_tables(data, [path for path in paths if path not in first], finder, columns)[0]
+    if not read_catmeows(data, finder):
+        add_tree(data, [table for table in tables if _marks_calls(table, columns)], finder, columns)
+        tidy_ibc53(data)
+    if columns != Columns() and set(data.sources) == {FOLDERS}:
+        raise MissingColumn(f"{data.name} has no manifest, so it has no columns to choose from.")
+    if any_sounds:
+        _add_unlabelled(data, finder)
+    if error and not data.rows and not data.problems:
+        raise error
+    _name_unused(
+        data,
+        tables,
+        finder,
+        "only the top folder's manifests are read",
+        "no label folder or usable annotations",
+    )
 
 
 def tables_in(path: Path, finder: FileFinder, columns: Columns, split_by_name: bool = False) -> list[Table]:
@@ -80,32 +87,51 @@ def _is_named_manifest(path: Path, finder: FileFinder) -> bool:
     return path.parent == finder.folder and path.stem.lower() == "manifest"
 
 
+def _is_table(path: Path) -> bool:
+    return (path.suffix.lower() in TABLE_SUFFIXES or is_parquet(path)) and not path.name.startswith(
+        _EXCEL_LOCK
+    )
+
+
 def _read_tables(
-    data: Dataset, finder: FileFinder, columns: Columns
+    data: Dataset, paths: Sequence[Path], finder: FileFinder, columns: Columns
 ) -> tuple[list[Table], InputError | None]:
-    """Every table, and the first error."""
+    """Their tables, and the first error."""
     tables: list[Table] = []
-    first, shards = None, sum(map(is_parquet, finder.files))
-    for path in finder.files:
-        if path.suffix.lower() in (*TABLE_SUFFIXES, ".parquet") and not path.name.startswith(_EXCEL_LOCK):
-            try:
-                tables += tables_in(path, finder, columns, shards > 1)
-            except InputError as error:
-                if is_parquet(path) or _is_named_manifest(path, finder):
-                    raise
-                data.left_out[finder.name(path)], first = str(error).rstrip("."), first or error
+    first, shards = None, sum(map(is_parquet, paths))
+    for path in paths:
+        try:
+            tables += tables_in(path, finder, columns, shards > 1)
+        except InputError as error:
+            if is_parquet(path) or _is_named_manifest(path, finder):
+                raise
+            data.left_out[finder.name(path)], first = str(error).rstrip("."), first or error
     return tables, first
 
 
-def _add_without_manifest(
+def _add_best_manifests(
     data: Dataset, tables: Sequence[Table], finder: FileFinder, columns: Columns
-) -> None:
-    if read_catmeows(data, finder):
-        return
-    add_tree(data, tables, finder, columns)
-    tidy_ibc53(data)
-    if columns != Columns() and set(data.sources) == {FOLDERS}:
-        raise MissingColumn(f"{data.name} has no manifest, so it has no columns to choose from.")
+) -> InputError | None:
+    manifests = [table for table in tables if is_manifest(table, columns)]
+    named = next((each.path for each in manifests if _is_named_manifest(each.path, finder)), None)
+    data.left_out |= {
+        each.name: PREDICTIONS for each in manifests if each.path != named and is_predictions(each)
+    }
+    manifests = [table for table in manifests if table.name not in data.left_out]
+    error = add_manifests(data, [table for table in manifests if is_parquet(table.path)], finder, columns)
+    if data.sources:
+        return None
+    others = [each for each in manifests if not is_parquet(each.path) and named in (None, each.path)]
+    error = add_manifests(data, others, finder, columns) or error
+    if error and named and not data.sources:
+        raise error
+    return error
+
+
+def _marks_calls(table: Table, columns: Columns) -> bool:
+    """A list of files and times without labels may be anything, such as our own counts."""
+    found = find_columns(table.keys, columns)
+    return "start" in found and ("label" in found or not is_manifest(table, columns))
 
 
 def _add_unlabelled(data: Dataset, finder: FileFinder) -> None:
@@ -116,25 +142,29 @@ def _add_unlabelled(data: Dataset, finder: FileFinder) -> None:
     data.without_calls = []
 
 
-def _name_unused_tables(data: Dataset, tables: Sequence[Table], reason: str) -> None:
+def _name_unused(
+    data: Dataset, tables: Sequence[Table], finder: FileFinder, unread: str, unlisted: str
+) -> None:
+    """`unread` is the reason for a table, and `unlisted` for a recording or photo."""
     for name in (table.name for table in tables if table.name not in data.sources):
         if name not in data.left_out and not any(problem.startswith(name) for problem in data.problems):
-            data.left_out[name] = reason
-
-
-def _name_unused_files(data: Dataset, tables: Sequence[Table], finder: FileFinder, unlisted: str) -> None:
+            data.left_out[name] = unread
     used = {path for row in data.rows for path in (row.audio and row.audio.path, row.photo) if path}
     known = {
         os.path.realpath(path) for path in {*used, *data.without_calls, *(table.path for table in tables)}
     }
     for path in finder.files:
-        if os.path.realpath(path) in known or path.name.startswith(_EXCEL_LOCK):
+        if (
+            os.path.realpath(path) in known
+            or finder.name(path) in data.sources
+            or path.name.startswith(_EXCEL_LOCK)
+        ):
             continue
         if path in finder.sounds or is_photo(path):
             reason = unlisted
         elif path.suffix.lower() in _OTHER_TABLES:
             reason = "this format is not read; save it as CSV with the columns file, start, end and label"
-        elif path.suffix.lower() in (*TABLE_SUFFIXES, ".parquet"):
+        elif _is_table(path):
             reason = "its header names neither a file column nor a start and an end"
         else:
             reason = "not a recording, photo or table in a known format"

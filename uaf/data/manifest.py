@@ -1,5 +1,6 @@
 """A table with a row for each recording, call or photo."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from uaf.data.columns import (
     described_row,
     find_columns,
     names_files,
+    no_column,
     no_label_column,
     read_labels,
     row_values,
@@ -33,12 +35,13 @@ Finders = dict[str, Callable[[str], Path]]
 
 def add_table(data: Dataset, table: Table, finder: FileFinder, columns: Columns) -> None:
     """Add a table's rows. Its paths are relative to its folder. Named columns may be its annotations'."""
+    roles = find_columns(table.keys, columns).keys()
+    if not roles & {"label", "annotations"}:
+        raise InputError(no_column(table, columns.label) if columns.label else no_label_column(table))
     named = {role: key(name) in table.keys for role, name in asdict(columns).items() if name}
     own = [role for role, here in named.items() if here]
-    theirs = named.keys() - own if "annotations" in find_columns(table.keys, columns) else ()
+    theirs = named.keys() - own if "annotations" in roles else ()
     found = chosen_columns(table, replace(columns, **dict.fromkeys(theirs)))
-    if not found.keys() & {"label", "annotations"}:
-        raise InputError(no_label_column(table))
     if "start" not in found and (unread := next(filter(_LIKE_A_START.search, table.keys), None)):
         data.notes.append(
             f"The column '{table.title(unread)}' of {table.name} is not read as a time, so whole files are "
@@ -94,16 +97,17 @@ def _add_annotations(
     data: Dataset, path: Path, rows: list[Row], finder: FileFinder, columns: Columns, own: list[str]
 ) -> None:
     """`rows` all list this table. If it names its files, each mark goes with the row for its own."""
-    listing = {row.audio.path: row for row in rows if row.audio}
+    listing = {os.path.realpath(row.audio.path): row for row in rows if row.audio}
+    recordings = dict.fromkeys(row.audio.path for row in rows if row.audio)
 
     def row_of(recording: Path) -> Row:
-        if recording not in listing and len(listing) > 1:
+        if os.path.realpath(recording) not in listing and len(listing) > 1:
             raise InputError(f"no row of the manifest lists {recording.name} with this table.")
-        return listing.get(recording, rows[0])
+        return listing.get(os.path.realpath(recording), rows[0])
 
     tables = read_labels(path, finder.name(path), Columns())
     if not tables:
         raise InputError(f"{path.name} is not a Raven, Audacity or CSV table with a start and an end.")
     for table in tables:
-        for recording in [finder.namesake(path)] if names_files(table, Columns()) else listing:
+        for recording in [finder.namesake(path)] if names_files(table, Columns()) else recordings:
             add_marks(data, read_marks(table, recording, finder, columns, own), row_of)

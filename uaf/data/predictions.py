@@ -5,21 +5,21 @@ from collections.abc import Iterable
 
 from uaf.data.parquet import holds_media
 from uaf.data.rows import listed
-from uaf.data.table import FRACTION, Table
+from uaf.data.table import SCORE, Table
 
 PREDICTIONS = (
     "a model's predictions are not labels; once they are checked, give the table itself as DATA, or list it "
     "in a manifest"
 )
-_SCORES = re.compile("confidence|probability|^score")
+_SCORES = re.compile("confidence|probability|^prob$|^score")
 
 
 def is_predictions(table: Table) -> bool:
-    """By its confidences: people rate theirs in words or whole numbers."""
-    if any(
-        FRACTION.fullmatch(cell) for name in filter(_SCORES.search, table.keys) for cell in table.column(name)
-    ):
-        return not holds_media(table)
+    """By its scores from 0 to 1. People rate their confidence in words or whole numbers."""
+    for name in filter(_SCORES.search, table.keys):
+        scores = set(table.column(name)) - {"", "0", "1"}
+        if 2 * sum(bool(SCORE.fullmatch(cell)) for cell in scores) > len(scores):
+            return not holds_media(table)
     if table.audacity:
         return is_our_output(table)
     return "confidence" in table.keys and (not table.rows or {"model", "status"} <= set(table.keys))

@@ -34,6 +34,8 @@ def read_data(
         add_folder(data, finder, columns, any_sounds)
     else:
         _add_file(data, path, finder, columns)
+    marked = {row.audio.path for row in data.rows if row.audio}
+    data.without_calls = [path for path in dict.fromkeys(data.without_calls) if path not in marked]
     if data.without_calls:
         empty = listed(map(finder.name, data.without_calls), NAMED_IN_A_NOTE)
         data.notes.append(f"These hold no call, as their annotation tables are empty: {empty}.")
@@ -50,7 +52,9 @@ def _add_file(data: Dataset, path: Path, finder: FileFinder, columns: Columns) -
         wanted = (
             f"a column '{columns.file}'" if columns.file else "a file column (or name one with --file-column)"
         )
-        raise InputError(f"{path.name} is not a CSV, TSV or XLSX table whose header has {wanted}.")
+        raise InputError(
+            f"{path.name} is not an annotation table, nor a CSV, TSV or XLSX table whose header has {wanted}."
+        )
     if scored := list(filter(is_predictions, tables)):
         data.notes.append(unchecked(scored))
     if manifests := [table for table in tables if is_manifest(table, columns)]:

@@ -1,9 +1,11 @@
 """Tables as people save them: any usual separator or encoding, a title above the header, blank rows."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from uaf.errors import InputError
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 MAX_TABLE_MB = 200
-FRACTION = re.compile(r"\d*[.,]\d+ ?%?")
+SCORE = re.compile(r"0?[.,]\d+|1[.,]0+|[\d.,]+ ?%")
 _HEADER_WITHIN = 30
 Fit = Callable[[list[str]], int]
 
@@ -31,7 +33,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     audacity: bool = False  # then the header is ours
 
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         return [key(name) for name in self.header]
 
@@ -49,8 +51,10 @@ def key(name: str) -> str:
 
 def number(cell: str) -> float:
     """A number with a decimal point or comma, or a time as [h:]m:s. Raises ValueError."""
-    parts = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").split(":")
+    parts = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-").split(":")
     size = sum(abs(float(part)) * 60**place for place, part in enumerate(reversed(parts)))
+    if not math.isfinite(size):
+        raise ValueError(cell)
     return -size if parts[0].startswith("-") else size
 
 
@@ -136,8 +140,8 @@ def _label_track(path: Path, name: str, text: str) -> Table | None:
     table = Table(path, name, ["start", "end", "label"], audacity=True)
     for line, cells in lines.items():
         if line >= timed[0] or any(map(is_number, cells[:2])):
-            label = next((cell for cell in cells[2:] if not FRACTION.fullmatch(cell)), "")
-            score = next(filter(FRACTION.fullmatch, cells[2:]), "")
+            label = next((cell for cell in cells[2:] if not SCORE.fullmatch(cell)), "")
+            score = next(filter(SCORE.fullmatch, cells[2:]), "")
             start, end, *_ = (*cells, "")
             table.rows.append((line, {"start": start, "end": end, "label": label, "score": score}))
     table.header += ["score"] * any(table.column("score"))

@@ -67,7 +67,8 @@ def add_tree(data: Dataset, tables: Sequence[Table], finder: FileFinder, columns
     tree = Tree(finder)
     every = _read_all(data, tables, tree, columns)
     others = [marks for marks in every if not tree.agrees(marks)]
-    labelled = not others or (not columns.label and _folders_are_labels(tree, every, others))
+    asked = columns.label and any(marks.sources[marks.name] for marks in others)
+    labelled = not others or (not asked and _folders_are_labels(tree, every, others))
     if labelled and others:
         _report_other_labels(data, others)
         every = [marks for marks in every if tree.agrees(marks)]
