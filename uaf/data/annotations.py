@@ -63,29 +63,17 @@ def read_marks(
     parts = _joined_tables(table, found)
     files = [values["file"] for part in parts for _, values, _ in part]
     find = _file_finder(table, files, finder) if any(files) else None
+    runs_on = "beginfile" in table.keys or "beginpath" in table.keys
     for part in parts:
-        # Raven's times run on from file to file, and files without a mark are not in the table.
-        several = len({values["file"] for _, values, _ in part}) > 1 or (recording and len(parts) == 1)
-        runs_on = several and found.get("file", "").startswith("begin")
+        several = len({values["file"] for _, values, _ in part}) > 1 or bool(recording and len(parts) == 1)
         for origin, values, cells in part:
             try:
                 path = find(values["file"]) if find and values["file"] else None if find else recording
                 if path is None:
                     raise InputError("no file is named.")
                 marks.recordings.add(path)
-                if runs_on and path != recording and not values["fileoffset"]:
-                    raise InputError(
-                        f"its time in {path.name} is unknown: add the column File Offset (s) in Raven."
-                    )
                 clip = Clip(path, *stretch(values, found), _channel(table, cells))
-                if (
-                    not find
-                    and values["fileoffset"]
-                    and abs(clip.start - number(values["start"])) > _SAME_TIME_S
-                ):
-                    raise InputError(
-                        f"it is in a later file than {path.name}: add the column Begin File in Raven."
-                    )
+                _check_offset(clip, values, later=several and path != recording and runs_on)
                 _add_mark(marks, replace(described_row(origin, values), audio=clip), values["scientific"])
             except InputError as error:
                 marks.problems.append(f"{origin}: {error}")
@@ -105,6 +93,18 @@ def add_marks(data: Dataset, marks: Marks, recording_of: Callable[[Path], Row]) 
             data.rows.append(row)
         except InputError as error:
             data.problems.append(f"{mark.origin}: {error}")
+
+
+def _check_offset(clip: Clip, values: Values, later: bool) -> None:
+    """Raven's times run on from file to file, and files without a mark are not in the table.
+
+    `later` says that the clip's file may not be the first.
+    """
+    if not values["fileoffset"]:
+        if later:
+            raise InputError(f"its time in {clip.path.name} is unknown: add the column File Offset (s) in Raven.")
+    elif not values["file"] and abs(clip.start - number(values["start"])) > _SAME_TIME_S:
+        raise InputError(f"it is in a later file than {clip.path.name}: add the column Begin File in Raven.")
 
 
 def _add_mark(marks: Marks, row: Row, scientific: str) -> None:

@@ -36,8 +36,6 @@ def add_folder(data: Dataset, finder: FileFinder, columns: Columns, any_sounds: 
         }
         _name_unused(data, tables, finder, reason, "no usable row names it")
         return
-    if error and columns != Columns():
-        raise error
     data.left_out |= dict.fromkeys(data.sources, "it has no rows")
     data.sources.clear()
     tables += _read_tables(data, [path for path in paths if path not in first], finder, columns)[0]
@@ -45,7 +43,7 @@ def add_folder(data: Dataset, finder: FileFinder, columns: Columns, any_sounds: 
         add_tree(data, [table for table in tables if _marks_calls(table, columns)], finder, columns)
         tidy_ibc53(data)
     if columns != Columns() and set(data.sources) == {FOLDERS}:
-        raise MissingColumn(f"{data.name} has no manifest, so it has no columns to choose from.")
+        raise error or MissingColumn(f"{data.name} has no manifest, so it has no columns to choose from.")
     if any_sounds:
         _add_unlabelled(data, finder)
     if error and not data.rows and not data.problems:
