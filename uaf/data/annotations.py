@@ -102,7 +102,9 @@ def _check_offset(clip: Clip, values: Values, later: bool) -> None:
     """
     if not values["fileoffset"]:
         if later:
-            raise InputError(f"its time in {clip.path.name} is unknown: add the column File Offset (s) in Raven.")
+            raise InputError(
+                f"its time in {clip.path.name} is unknown: add the column File Offset (s) in Raven."
+            )
     elif not values["file"] and abs(clip.start - number(values["start"])) > _SAME_TIME_S:
         raise InputError(f"it is in a later file than {clip.path.name}: add the column Begin File in Raven.")
 
