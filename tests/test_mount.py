@@ -57,6 +57,15 @@ def test_a_login_guards_the_pages_own_routes():
         )
 
 
+def test_files_come_in_by_the_upload_route_alone(pig_file):
+    with TestClient(Page(Settings(["pig-valence"])).mount(FastAPI(), "/a")) as site:
+        for route in ("component_server", "process_recording"):
+            assert site.post(f"/a/gradio_api/{route}", files={"video": b"sound"}).status_code == 415
+        audio = {"path": str(pig_file), "meta": {"_type": "gradio.FileData"}}
+        (record,) = site.post("/a/gradio_api/run/predict", json={"data": [audio, *[None] * 6]}).json()["data"]
+    assert record["error"].startswith("Upload the file itself")
+
+
 def test_mounting_it_without_its_limits_is_refused():
     site = gradio.mount_gradio_app(FastAPI(), Page(Settings(["pig-valence"])), "/a")
     with pytest.raises(UafError, match=r"demo\.mount"), TestClient(site):

@@ -17,10 +17,11 @@ if os.environ.get("SPACES_ZERO_GPU"):
 
 import gradio
 from fastapi import FastAPI
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from uaf.errors import UafError
 from uaf.web.routes import STATIC, queued_calls, routes, warm_up
@@ -31,6 +32,9 @@ _START = 'import(new URL("uaf/static/page.js", document.baseURI)).then((page) =>
 _HEAD = '<link rel="stylesheet" href="uaf/static/page.css">'
 _THREADS = 112  # more than all the lanes hold, so it is a lane that turns a visitor away, politely
 _SESSIONS = 200
+# Gradio leaves alone the files of a component that lives elsewhere. Otherwise it would download an address
+# given as a file, past every size limit, and refuse a path with no message. `Uploads` judges both.
+_ELSEWHERE = "uaf"
 
 
 class Page(gradio.Blocks):
@@ -50,7 +54,7 @@ class Page(gradio.Blocks):
                 )
         for listener in self.fns.values():
             for component in listener.inputs:
-                component.async_move_resource_to_block_cache = _leave_in_place
+                component.proxy_url = _ELSEWHERE
         self.queue(max_size=4 * _THREADS)
 
     def launch(self, **options: Any) -> Any:
@@ -77,6 +81,11 @@ class Page(gradio.Blocks):
     def _with_defaults(self, options: dict[str, Any]) -> dict[str, Any]:
         self._has_options = True
         own = [_behind_login(route) for route in routes(self._service) + _file_routes(self._service)]
+        app_kwargs = {
+            "routes": own,
+            "middleware": [Middleware(_forms_for_uploads)],
+            "lifespan": self._lifespan,
+        }
         defaults = {
             "theme": gradio.themes.Base(
                 font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
@@ -92,7 +101,7 @@ class Page(gradio.Blocks):
         }
         needed = {
             "head": _HEAD + options.get("head", ""),
-            "app_kwargs": dict(routes=own, lifespan=self._lifespan, **options.get("app_kwargs", {})),
+            "app_kwargs": dict(**app_kwargs, **options.get("app_kwargs", {})),
         }
         return defaults | options | needed
 
@@ -119,9 +128,19 @@ def _endpoint(service: Service) -> Callable[..., dict]:
     return predict
 
 
-async def _leave_in_place(path: str) -> str:
-    """Gradio would download an address given as a file, past every size limit, and has no option not to."""
-    return path
+def _forms_for_uploads(app: ASGIApp) -> ASGIApp:
+    """Other routes of Gradio's take files too, and keep for ever what an interrupted request had sent."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        is_form = (
+            scope["type"] == "http" and "multipart" in Request(scope).headers.get("content-type", "").lower()
+        )
+        allowed = not is_form or scope["path"].rstrip("/").endswith(("/gradio_api/upload", "/login"))
+        await (app if allowed else PlainTextResponse("Send files to gradio_api/upload.", 415))(
+            scope, receive, send
+        )
+
+    return guarded
 
 
 def _behind_login(route: Any) -> Any:

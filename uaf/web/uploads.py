@@ -13,7 +13,6 @@ from collections.abc import AsyncGenerator
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
-from gradio.utils import get_upload_folder
 from gradio_client.utils import strip_invalid_filename_characters
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
@@ -83,8 +82,7 @@ class Uploads:
             shutil.copyfileobj(content, file, 1 << 20)
             with self._storing:
                 self._stored += file.tell()
-        # Gradio passes on only paths below its own folder. No file is there, so no Gradio app can serve one.
-        return str(get_upload_folder() / path.relative_to(self.root))
+        return f"/{path.relative_to(self.root).as_posix()}"
 
     def find(self, reference: object) -> Path | None:
         """The upload that a reference, or Gradio's record of a file, stands for."""
