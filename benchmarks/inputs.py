@@ -39,6 +39,19 @@ def dense(data: str, seconds: float) -> Path:
     return path
 
 
+def spaced(count: int, seconds: int) -> Path:
+    """A WAV of so many short pig calls at even steps, with faint hiss between them."""
+    path, step = FOLDER / f"pigs-{count}-in-{seconds}s.wav", seconds * RATE // count
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        hiss = np.random.default_rng(0).normal(0, 1e-3, step)
+        short = (sound for sound in _sounds("pigs") if 0.15 < len(sound) / RATE < 0.45)
+        with soundfile.SoundFile(path, "w", RATE, 1) as file:
+            for sound in islice(short, count):
+                file.write(hiss + np.pad(sound, (0, step - len(sound))))
+    return path
+
+
 def many_calls() -> Path:
     folder = FOLDER / "calls"
     if not folder.exists():

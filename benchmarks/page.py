@@ -13,14 +13,14 @@ from typing import Any
 
 import psutil
 from gradio_client import Client, handle_file
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 import uaf
 from benchmarks.common import Results
-from benchmarks.inputs import dense, many_calls, phone_photo
+from benchmarks.inputs import dense, many_calls, phone_photo, spaced
 from tests.helpers import serving
 
-VISITORS, REQUESTS = 20, 1_000
+VISITORS, REQUESTS, TAPS = 20, 1_000, 20
 results = Results("speed")
 
 # From the end of the last upload to the frame that shows the answer.
@@ -43,12 +43,36 @@ _SLIDER_TIMES = """async () => {
   }
   return times;
 }"""
+# From the end of each tap to the start of its sound.
+_TAP_TIMES = """() => {
+  let tapped;
+  const start = AudioBufferSourceNode.prototype.start;
+  window.taps = [];
+  document.addEventListener("pointerup", (event) => (tapped = event.timeStamp), true);
+  AudioBufferSourceNode.prototype.start = function () {
+    if (tapped) taps.push(performance.now() - tapped);
+    tapped = null;
+    start.call(this);
+  };
+}"""
 
 
 @contextmanager
-def browsing() -> Iterator[tuple[Browser, str]]:
-    with serving(sys.executable, "app.py") as url, sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")), url
+def browsing(*options: object) -> Iterator[tuple[Browser, str]]:
+    with serving(sys.executable, "app.py", *options) as url, sync_playwright() as playwright:
+        microphone = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=microphone), url
+
+
+def _taps(page: Page) -> dict[str, float]:
+    """Taps on the plot, all over the recording."""
+    page.evaluate(_TAP_TIMES)
+    width = page.evaluate("overlay.clientWidth")
+    for count in range(1, TAPS + 1):
+        page.click("#overlay", position={"x": width * (count * 0.618 % 1), "y": 200})
+        page.wait_for_function(f"taps.length === {count}")
+    times, events = page.evaluate("taps"), page.get_attribute("#call-rows > *", "aria-setsize")
+    return {"events": int(events or 0), "tap ms": round(median(times)), "slowest tap ms": round(max(times))}
 
 
 def timings() -> None:
@@ -59,17 +83,18 @@ def timings() -> None:
     with browsing() as (browser, url):
         for name, (model, audio, photo) in {
             **cases,
+            "3,000 events": ("pig-context", spaced(3_150, 3_600), None),
             "30 s and a photo": ("garden-birds", dense("birds", 30), phone_photo()),
         }.items():
             page = browser.new_page()
-            page.set_default_timeout(120_000)
+            page.set_default_timeout(300_000)
             page.goto(f"{url}/?model={model}")
             page.wait_for_function("window.Plotly && document.querySelector('#uaf[data-ready]')")
             if photo:
                 page.set_input_files("#photo-file", photo)
                 page.wait_for_selector("#noise:enabled")
             answers, sweeps = [], []
-            for _ in range(1 if name == "3600 s" else 5):
+            for _ in range(1 if name in ("3600 s", "3,000 events") else 5):
                 page.evaluate(f"void (window.answered = ({_ANSWER_TIME})())")
                 page.set_input_files("#audio-file", audio)
                 answers.append(page.evaluate("answered"))
@@ -81,7 +106,7 @@ def timings() -> None:
                 "answer": round(median(answers), 2),
                 "slider ready": round(median(sweeps), 2),
                 "slider ms": round(slider, 1),
-            }
+            } | (_taps(page) if name == "3,000 events" else {})
             page.close()
     results["page"] = found
 

@@ -12,82 +12,107 @@ import soundfile
 from playwright.sync_api import Page
 
 from benchmarks.common import DATA, RUNS, Results
-from benchmarks.inputs import FOLDER, dense
+from benchmarks.inputs import FOLDER, spaced
 from benchmarks.page import browsing
-from uaf.data import read_data
 
 _FINDINGS = """async () => (await axe.run()).violations
   .filter(({ impact }) => ["serious", "critical"].includes(impact))
   .map(({ id, nodes }) => `${id}: ${nodes[0].target}`)"""
+_SETTLED = """!document.querySelector("#uaf[data-state=working]")
+  && (why.hidden || !noise.checkVisibility() || !noise.disabled)"""
+_LOOKS = {"en": ((1200, "light"), (360, "dark")), "de": ((360, "light"), (1200, "dark"))}
 
 
 def states(page: Page, url: str) -> Iterator[str]:
-    def give(file: Path, kind: str = "audio") -> str:
+    def press(*selectors: str) -> None:
+        for selector in selectors:
+            page.locator(selector).first.dispatch_event("click")
+            page.wait_for_function(_SETTLED)
+
+    def give(file: Path, kind: str = "audio") -> None:
         page.set_input_files(f"#{kind}-file", file)
-        page.wait_for_selector("#uaf:not([data-state=working])")
-        page.wait_for_function("why.hidden || !noise.checkVisibility() || !noise.disabled")
-        return page.get_attribute("#uaf", "data-state") or ""
+        page.wait_for_function(_SETTLED)
+
+    def unfold(is_open: bool) -> None:
+        page.evaluate(
+            "open => document.querySelectorAll('details').forEach((it) => (it.open = open))", is_open
+        )
 
     page.goto(url)
     page.wait_for_selector("#uaf[data-ready]")
     yield "empty"
-    page.click("#examples button")
-    page.wait_for_selector("#noise:enabled")
+    press("#examples button")
     yield "example"
+    press("#more-examples", "[value=pig-grunting]", "#others button", "#next")
     page.fill("#noise", "7")
-    yield "noisy"
-    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    unfold(True)
     yield "unfolded"
-    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = false))")
+    unfold(False)
+    press("[value=dog-barking]")
+    yield "refusal"
+    give(DATA / "examples" / "cat-meowing.ogg")
+    page.wait_for_selector("#actions button")
+    yield "offer"
     soundfile.write(FOLDER / "silence.wav", np.zeros(32_000), 16_000)
-    calls = [row.audio.path for row in read_data(DATA / "pigs").rows if row.audio][::331]
-    others = [
-        next((DATA / "other-sounds/audio/speech").iterdir()),
-        FOLDER / "silence.wav",
-        DATA / "README.md",
-    ]
-    seen = set()
-    for file in (*calls, *others):
-        if (state := give(file)) not in seen:
-            seen.add(state)
-            yield state
-    for name, seconds in (("minute", 60), ("long", 240)):
-        give(dense("pigs", seconds))
-        yield name
-    page.get_by_text("Garden birds").click()
-    birds = [
-        row for row in read_data(DATA / "birds").rows if row.label in ("European Robin", "Eurasian Wren")
-    ]
-    song = next(row for row in birds if row.audio)
-    assert song.audio is not None
-    give(song.audio.path)
-    for name, same in (("bird", True), ("disagreement", False)):
-        give(next(row.photo for row in birds if row.photo and (row.label == song.label) == same), "photo")
-        yield name
-    page.route("**/call/analyse", lambda route: None)
+    give(FOLDER / "silence.wav")
+    yield "silence"
+    give(DATA / "README.md")
+    yield "error"
+    give(spaced(77, 1200))
+    page.fill("#noise", "6")
+    yield "long"
+    page.fill("#noise", "0")
+    press("#next", "#next", *["#zoom-in"] * 4)
+    page.wait_for_function("plot.layout.images[0].sizex < 60")
+    yield "zoomed"
+    press("#audio-chosen > :last-child", "[data-icon=bird]", "[value=robin-song]")
+    yield "bird"
+    press("[value=robin-photo]")
+    yield "bird and photo"
+    give(DATA / "examples" / "blackbird-photo.jpg", "photo")
+    yield "disagreement"
+    page.click("#live")
+    page.wait_for_selector("#why")
+    yield "live"
+    page.click("#record")
+    page.wait_for_selector("#live:disabled")
+    yield "recording"
+    page.click("#record")
+    page.wait_for_selector("#show-again", state="hidden")
+    page.route("**/component_server/", lambda route: None)
     page.click("#examples button")
     yield "working"
     page.unroute_all(behavior="ignoreErrors")
-    page.goto(f"{url}&layout=compact&model=cat-context&example=1")
+    page.goto(f"{url}&mode=quiz")
+    page.wait_for_selector("#quiz-options button")
+    yield "quiz"
+    press("#quiz-options button")
+    yield "guessed"
+    page.goto(f"{url}&layout=compact&animal=cat&example=cat-one-meow")
     page.wait_for_selector("#noise:enabled")
     yield "compact"
 
 
+def findings_in(page: Page, name: str, width: int, theme: str) -> list[str]:
+    page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate("dark => document.body.classList.toggle('dark', dark)", theme == "dark")
+    page.screenshot(path=RUNS / "screenshots" / f"{name}.png", full_page=True, animations="disabled")
+    sideways = page.evaluate("document.documentElement.scrollWidth") > width
+    return page.evaluate(_FINDINGS) + ["scrolls sideways"] * sideways
+
+
 if __name__ == "__main__":
-    findings, count, script = {}, 0, Path(sys.argv[1]).read_text()
+    findings, script = {}, Path(sys.argv[1]).read_text()
     FOLDER.mkdir(parents=True, exist_ok=True)
-    with browsing() as (browser, url):
-        for width, theme in ((1200, "light"), (360, "dark")):
-            page = browser.new_page(viewport={"width": width, "height": 800})
+    with browsing("--examples", DATA / "examples") as (browser, url):
+        for language, looks in _LOOKS.items():
+            page = browser.new_page()
+            page.set_default_timeout(120_000)
             page.add_init_script(script)
-            for state in states(page, f"{url}/?theme={theme}"):
-                name, count = f"{state}-{width}-{theme}", count + 1
-                page.screenshot(
-                    path=RUNS / "screenshots" / f"{name}.png", full_page=True, animations="disabled"
-                )
-                found = page.evaluate(_FINDINGS) + ["scrolls sideways"] * (
-                    page.evaluate("document.documentElement.scrollWidth") > width
-                )
-                if found:
-                    findings[name] = found
-    Results("states")["axe-core"] = {"states": count, "serious or critical": findings}
+            for state in states(page, f"{url}/?lang={language}"):
+                for width, theme in looks:
+                    name = f"{state}-{language}-{width}-{theme}"
+                    findings[name] = findings_in(page, name, width, theme)
+            page.close()
+    found = {name: each for name, each in findings.items() if each}
+    Results("states")["axe-core"] = {"states": len(findings), "serious or critical": found}

@@ -1,7 +1,6 @@
 """The server's guards, without a browser."""
 
 import pickle
-import shutil
 import sys
 import time
 import types
@@ -12,9 +11,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import write_wav
-from uaf import UafError
 from uaf.web import zerogpu
-from uaf.web.examples import Examples
 from uaf.web.lanes import BUSY, Lane
 from uaf.web.model_cache import ModelCache
 from uaf.web.service import Service
@@ -59,17 +56,6 @@ def test_a_full_lane_is_polite_and_spares_the_other(service, pig_sound):
     assert short["label"] and long["error"] == BUSY
 
 
-def test_a_long_recording_is_plotted_as_counts(service, pig_sound):
-    path = uploaded(service, np.tile(pig_sound, 60))
-    frame = service.analyse(None, path, None)["frame"]
-    assert sum(len(trace["x"]) for trace in frame["traces"]) < 2000 and not frame["chunks"]
-    events = service.predict(path, None, None, NOTHING, NOTHING)["events"]
-    assert sum(sum(row[1:]) for row in frame["counts"][1:]) == len(events)
-    assert len(service.sweep(None, path, None, 10, 20)["targets"]) == 3
-    with pytest.raises(UafError, match="at most 180 s"):
-        service.sweep(None, path, None, 0, 300)
-
-
 @pytest.mark.parametrize("refusal", [gradio.Error("quota"), RuntimeError("queue"), httpx.ReadTimeout("slow")])
 def test_zero_gpu_is_asked_for_slow_work_only_and_may_refuse(service, pig_sound, monkeypatch, refusal):
     asked, quota = [], [1]
@@ -98,15 +84,3 @@ def test_zero_gpu_is_asked_for_slow_work_only_and_may_refuse(service, pig_sound,
     assert not asked
     lent, refused = (service.analyse(None, long, None) for _ in range(2))
     assert len(asked) == 2 and lent == refused == on_cpu
-
-
-def test_examples_from_a_folder_or_the_hub(hub, pig_model, pig_file, tmp_path):
-    for name in ("any.wav", "cat-context/purr.wav"):
-        (tmp_path / "real" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(pig_file, tmp_path / "real" / name)
-    hub.add("tests/examples", tmp_path / "real", "dataset")
-    for source in (str(tmp_path / "real"), "tests/examples"):
-        offered = Examples(source, tmp_path).offered(
-            "pig-context", pig_model.config, ["pig-context", "cat-context"]
-        )
-        assert [each["id"] for each in offered] == ["synthetic-pig", "any"]

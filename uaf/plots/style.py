@@ -6,10 +6,11 @@ from typing import Any
 
 Figure = dict[str, Any]
 
-# Okabe and Ito's colours, then Paul Tol's: both made for colour-blind readers. Text names the label too.
+# Okabe and Ito's colours, made for colour-blind readers, then others far from them and from each other.
+# Text names the label too.
 LABEL_COLOURS = (
-    "#0072B2 #E69F00 #009E73 #CC79A7 #56B4E9 #D55E00 #8A7BD8 #999933 #44AA99 #AA4499 #DDCC77 #CC6677 "
-    "#6699CC #2E9B4B #EE8866 #B5497A #99DDFF #BBCC33"
+    "#0072B2 #E69F00 #009E73 #CC79A7 #56B4E9 #D55E00 #80601E #A27EF5 #9C2A8C #86B81E #B0222E #1ED6CE "
+    "#D6D07A #26762A #F8A39C #948A16 #66E284 #F494F4"
 ).split()
 STREAM_COLOURS = ["#5470D6", "#C5CDF2", "#7D8CA3", "#3B3F8F", "#9FB4C7", "#E3E6F7"]  # unlike any label's
 GREY, GRID = "#8E949B", "rgba(128,128,128,0.22)"

@@ -91,6 +91,10 @@ def pig() -> Floats:
     return _scene([_grunt, _grunt, _grunt, _squeal, _grunt, _grunt, _squeal, _grunt, _grunt], 0.3, 0.25)
 
 
+def squeals() -> Floats:
+    return _scene([_squeal] * 3, 0.6, 0.25)
+
+
 def cat() -> Floats:
     return _scene([_meow] * 3, 0.6, 0.25)
 

@@ -1,20 +1,24 @@
-"""What the page asks for: slow calls through Gradio's queue, and the rest by plain HTTP."""
+"""What the page asks for: analyses through Gradio's client, and the rest by plain HTTP."""
 
 import gzip
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from uaf.errors import InputError
+from uaf.web.messages import from_library
 from uaf.web.service import Service, sentence
+from uaf.web.views import View
 
+Query = Mapping[str, Any]
+Handler = Callable[[Query, bytes], View | bytes]
 STATIC = Path(__file__).parent / "static"
 _MOST_BODY_BYTES = 3_000_000
 _PRIVATE = {"Cache-Control": "no-store"}
@@ -27,16 +31,14 @@ def plotly_script() -> bytes:
     return gzip.compress(get_plotlyjs().encode(), 5)
 
 
-def queued_calls(service: Service) -> list[Callable[..., dict]]:
-    """Each becomes an undocumented endpoint of its own name."""
+def server_functions(service: Service) -> list[Callable[[Query], Response]]:
+    """The page calls each by its name, through Gradio's client."""
 
-    def analyse(model: str, audio: str | None, photo: str | None) -> dict:
-        return _or_error(service.analyse, model, audio, photo)
+    def analyse(request: Query) -> Response:
+        return _respond(lambda: service.analyse(*map(request.get, ("model", "audio", "photo"))))
 
-    def sweep(
-        model: str, audio: str | None, photo: str | None, start: float | None, end: float | None
-    ) -> dict:
-        return _or_error(service.sweep, model, audio, photo, start, end)
+    def sweep(request: Query) -> Response:
+        return _respond(lambda: service.sweep(*map(request.get, ("model", "audio", "photo", "start", "end"))))
 
     return [analyse, sweep]
 
@@ -46,39 +48,45 @@ def routes(service: Service) -> list[BaseRoute]:
         headers = {"Content-Encoding": "gzip", "Cache-Control": "max-age=86400"}
         return Response(plotly_script(), media_type="text/javascript", headers=headers)
 
-    def sound(query: Any, body: bytes) -> Response:
-        wav = service.playable(
-            query.get("model"), body.decode(errors="replace"), query.get("start"), query.get("end")
-        )
-        return Response(wav, media_type="audio/wav", headers=_PRIVATE)
+    def stretch(query: Query, body: bytes) -> tuple[str, object, object]:
+        """The upload's name is in the body, so that no log of addresses holds it."""
+        return body.decode(errors="replace"), query.get("start"), query.get("end")
 
+    posts: dict[str, Handler] = {
+        "live": lambda query, body: service.live(query.get("model"), body),
+        "sound": lambda query, body: service.playable(query.get("model"), *stretch(query, body)),
+        "picture": lambda query, body: service.picture(query.get("model"), *stretch(query, body)),
+        "call": lambda query, body: service.excerpt(*stretch(query, body)),
+    }
     return [
         Mount("/uaf/static", StaticFiles(directory=STATIC)),
         Route("/uaf/plotly", plotly),
-        Route("/uaf/setup", _guarded(lambda query, body: service.setup())),
-        Route("/uaf/model", _guarded(lambda query, body: service.describe(query.get("model")))),
-        Route(
-            "/uaf/live",
-            _guarded(lambda query, body: service.live(query.get("model"), body)),
-            methods=["POST"],
-        ),
-        Route("/uaf/sound", _guarded(sound), methods=["POST"]),
+        Route("/uaf/setup", _endpoint(lambda query, body: service.setup())),
+        Route("/uaf/model", _endpoint(lambda query, body: service.describe(query.get("model")))),
+        *(Route(f"/uaf/{name}", _endpoint(handle), methods=["POST"]) for name, handle in posts.items()),
     ]
 
 
 def warm_up(service: Service) -> None:
-    _or_error(service.analyse, None, "example:synthetic-pig", None)
+    _respond(lambda: service.analyse(None, "example:synthetic-pig", None))
     plotly_script()
 
 
-def _or_error(handle: Callable[..., dict[str, Any]], *arguments: object) -> dict[str, Any]:
+def _respond(work: Callable[[], View | bytes]) -> Response:
     try:
-        return handle(*arguments)
+        reply = work()
+        if isinstance(reply, bytes):
+            return Response(reply, media_type="audio/wav", headers=_PRIVATE)
+        return JSONResponse(reply, headers=_PRIVATE)
     except Exception as error:
-        return {"error": sentence(error)}
+        return _refusal(error)
 
 
-def _guarded(handle: Callable[[Any, bytes], Any]) -> Callable[[Request], Awaitable[Response]]:
+def _refusal(error: Exception) -> Response:
+    return JSONResponse({"error": from_library(sentence(error))}, headers=_PRIVATE)
+
+
+def _endpoint(handle: Handler) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         body = bytearray()
         try:
@@ -86,9 +94,8 @@ def _guarded(handle: Callable[[Any, bytes], Any]) -> Callable[[Request], Awaitab
                 body += piece
                 if len(body) > _MOST_BODY_BYTES:
                     raise InputError("The request is too large.")
-            reply = await run_in_threadpool(handle, request.query_params, bytes(body))
-        except Exception as error:
-            reply = {"error": sentence(error)}
-        return reply if isinstance(reply, Response) else JSONResponse(reply, headers=_PRIVATE)
+        except (InputError, ClientDisconnect) as error:
+            return _refusal(InputError(str(error)))
+        return await run_in_threadpool(_respond, lambda: handle(request.query_params, bytes(body)))
 
     return endpoint

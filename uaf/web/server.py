@@ -24,11 +24,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from uaf.errors import UafError
-from uaf.web.routes import STATIC, queued_calls, routes, warm_up
+from uaf.web.routes import STATIC, routes, server_functions, warm_up
 from uaf.web.service import Service
 from uaf.web.settings import MAX_FILE_MB, Settings
 
-_START = 'import(new URL("uaf/static/page.js", document.baseURI)).then((page) => page.start(element));'
+_START = 'import(new URL("uaf/static/start.js", document.baseURI)).then((js) => js.start({server, upload}));'
 _HEAD = '<link rel="stylesheet" href="uaf/static/page.css">'
 _THREADS = 112  # more than all the lanes hold, so it is a lane that turns a visitor away, politely
 _SESSIONS = 200
@@ -46,12 +46,14 @@ class Page(gradio.Blocks):
         self.max_threads, self.state_session_capacity = _THREADS, _SESSIONS
         with self:
             shell = (STATIC / "page.html").read_text(encoding="utf-8")
-            gradio.HTML(shell, js_on_load=_START, apply_default_css=False, elem_id="uaf-host")
+            gradio.HTML(
+                shell,
+                js_on_load=_START,
+                apply_default_css=False,
+                elem_id="uaf-host",
+                server_functions=server_functions(self._service),
+            )
             gradio.api(_endpoint(self._service), api_name="predict", concurrency_limit=None)
-            for call in queued_calls(self._service):
-                gradio.api(
-                    call, api_name=call.__name__, concurrency_limit=None, api_visibility="undocumented"
-                )
         for listener in self.fns.values():
             for component in listener.inputs:
                 component.proxy_url = _ELSEWHERE

@@ -9,20 +9,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from uaf.errors import InputError, UafError
+from uaf.plots.timeline import Timeline
 from uaf.predict.model import Model
 from uaf.predict.result import Record, Result
 from uaf.predict.sweep import Analysis, NoiseSweep
+from uaf.signal import Floats
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.encode import write_audio
 from uaf.signal.noise import Noise
+from uaf.signal.overview import Overview
 from uaf.web import settings as limits
 from uaf.web.examples import Examples
 from uaf.web.lanes import Lane
+from uaf.web.messages import languages
 from uaf.web.model_cache import ModelCache
 from uaf.web.settings import Settings
 from uaf.web.uploads import Uploads
-from uaf.web.views import Presenter, View, model_view
+from uaf.web.views import Presenter, View, model_view, sound_view
 from uaf.web.zerogpu import ZeroGpu, is_zero_gpu
 
 Answer = TypeVar("Answer")
@@ -38,6 +44,7 @@ class Service:
         self.gpu = ZeroGpu(settings, self.uploads.root) if is_zero_gpu() else None
         self.models = ModelCache(settings, "cpu" if self.gpu else None)
         self.examples = Examples(settings.examples, self.uploads.root)
+        self.examples.report_unused({key: model.config for key, model in self.models.owned.items()})
         self.short, self.long, self.sweeps, self.light = Lane(2, 28), Lane(1, 4), Lane(1, 12), Lane(2, 8)
         self.photos = Lane(1, 20)  # a photo can take seconds to decode, and the first one loads an encoder
 
@@ -50,14 +57,13 @@ class Service:
             "maxStretch": limits.MAX_STRETCH_S,
             "keepMinutes": limits.KEEP_MINUTES,
             "liveWindow": limits.LIVE_WINDOW_S,
-            "playWindow": _MOST_PLAYED_S,
+            "languages": languages(),
         }
 
     def describe(self, name: object) -> View:
         key, model = self.models.key(name), self.models.get(name)
-        return model_view(key, model) | {
-            "examples": self.examples.offered(key, model.config, list(self.models.owned))
-        }
+        examples = self.examples.offered(key, model.config)
+        return model_view(key, model, key in self.models.owned) | {"examples": examples}
 
     def predict(
         self, audio: object, model: object, photo: object, noise: tuple[Any, Any], location: tuple[Any, Any]
@@ -122,15 +128,45 @@ class Service:
 
     def playable(self, model: object, audio: object, start: object, end: object) -> bytes:
         """A stretch as a plain WAV, as the model hears it, whatever the browser could decode itself."""
+        rate = min(self.models.get(model).config.sound.sample_rate, 48_000)
+        samples = self.light.run(partial(self._stretch(audio, start, end, _MOST_PLAYED_S).read, rate))
+        samples = samples - samples.mean()
+        return self._wav(samples * (0.9 / max(abs(samples).max(), 1e-4)), rate, "pcm_s16le")
+
+    def excerpt(self, audio: object, start: object, end: object) -> bytes:
+        """A stretch to download: mono, at the recording's own rate and level."""
+        if _number(end) - _number(start) > limits.MAX_STRETCH_S:
+            raise InputError(f"A download can be at most {limits.MAX_STRETCH_S} s long.")
+        recording = self._stretch(audio, start, end, limits.MAX_STRETCH_S)
+
+        def work() -> bytes:
+            return self._wav(
+                np.concatenate(list(recording.source_blocks())), recording.source_rate, "pcm_s24le"
+            )
+
+        return self.sweeps.run(work)
+
+    def picture(self, model: object, audio: object, start: object, end: object) -> View:
+        """A closer picture of a stretch than the whole recording's."""
+        config, recording = self.models.get(model).config, self._stretch(audio, start, end, _LONG_S + 1)
+
+        def work() -> View:
+            overview = Overview(config.sound.sample_rate)
+            for _ in overview.watch(recording.blocks(overview.rate)):
+                pass
+            return sound_view(Timeline(config, overview), recording.clip.start)
+
+        return self.light.run(work)
+
+    def _stretch(self, audio: object, start: object, end: object, longest: float) -> Recording:
         source, first = self._file(audio), max(_number(start), 0)
         if source is None or first > _MAX_SECONDS:
             raise InputError("There is nothing to play.")
-        rate = min(self.models.get(model).config.sound.sample_rate, 48_000)
-        recording = Recording(Clip(source, first, min(_number(end), first + _MOST_PLAYED_S)))
-        samples = self.light.run(partial(recording.read, rate))
-        samples = samples - samples.mean()
+        return Recording(Clip(source, first, min(_number(end), first + longest)))
+
+    def _wav(self, samples: Floats, rate: int, codec: str) -> bytes:
         with self._scratch_file() as path:
-            return write_audio(path, samples * (0.9 / max(abs(samples).max(), 1e-4)), rate).read_bytes()
+            return write_audio(path, samples, rate, codec).read_bytes()
 
     def _file(self, reference: object) -> Path | None:
         if isinstance(reference, str) and reference.startswith("example:"):

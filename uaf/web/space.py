@@ -14,7 +14,7 @@ from uaf.signal.decode import Clip, Recording
 from uaf.signal.encode import write_audio
 from uaf.signal.files import is_photo
 from uaf.signal.photo import read_photo
-from uaf.web import real_examples
+from uaf.web import example_table, real_examples
 from uaf.web.examples import example_files
 from uaf.web.settings import MAX_STRETCH_S
 
@@ -92,6 +92,8 @@ def write_examples(folder: Path, owned: Path | None) -> dict[str, str]:
             name = path.relative_to(owned).as_posix()
             _write_without_tags(path, target / name)
             remarks[name] = "without its tags"
+        if example_table.copy_rows(owned, target, remarks):
+            remarks[example_table.TABLE] = "only the rows and columns that the page uses"
     return remarks
 
 

@@ -1,85 +1,99 @@
 """Models and results as the JSON that the page draws. A frame is the page's state at one step of noise."""
 
 import json
-from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from uaf.plots.style import GREY, label_colours, stream_colours
+from uaf.plots.style import label_colours, stream_colours
 from uaf.plots.timeline import Timeline, data_url
 from uaf.predict.export import WRITERS
 from uaf.predict.model import Model
 from uaf.predict.result import Result
 from uaf.predict.sweep import STEPS_DB, Analysis, NoiseSweep
-from uaf.predict.votes import count_events
+from uaf.predict.votes import side_by_side
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_image
 from uaf.web import wording
+from uaf.web.animals import animal_of, choice_of
+from uaf.web.messages import message, text
 
 View = dict[str, Any]
-_BARS = 6
-_DOWNLOADS = {
-    "csv": "Summary (CSV)",
-    "events": "Events (CSV)",
-    "counts": "Counts by minute (CSV)",
-    "raven": "Raven",
-    "audacity": "Audacity",
-}
+Table = NDArray[np.float64]
+_BARS = 4
+_DOWNLOADS = ("csv", "events", "counts", "raven", "audacity")
 
 
-def model_view(key: str, model: Model) -> View:
+def model_view(key: str, model: Model, owned: bool) -> View:
     config, about = model.config, model.config.about
+    choice, title = choice_of(key, config, owned)
+    colours, accuracy = label_colours(config.labels), config.score("accuracy", "audio")
     return {
         "key": key,
         "name": model.name,
-        "title": about.title or key,
-        "summary": about.summary or f"Tells {len(config.labels)} labels apart.",
+        "animal": {"id": choice, "title": text(title), "kind": animal_of(config)},
+        "title": text(about.title or key),
+        "summary": text(about.summary) if about.summary else message("model.labels", count=len(colours)),
         "record": wording.track_record(config),
-        "labels": [config.display(label) for label in config.labels],
-        "limits": about.limits,
+        "accuracy": accuracy.value if accuracy else 0,
+        "labels": [
+            {"label": label, "name": wording.label_name(config, label), "colour": colour}
+            for label, colour in colours.items()
+        ],
+        "limits": [text(each) for each in about.limits],
         "credits": about.credits,
-        "hears": bool(config.network.named("audio")),
-        "sees": bool(config.network.named("photo")),
+        "takes": {kind: bool(config.network.named(kind)) for kind in ("audio", "photo")},
         "rate": config.sound.sample_rate,
+    }
+
+
+def sound_view(timeline: Timeline, start: float = 0) -> View:
+    return {
+        "start": start,
+        "end": start + timeline.seconds,
+        "picture": timeline.picture(),
+        "levels": timeline.levels(),
     }
 
 
 class Presenter:
     def __init__(self, model: Model, clean: Analysis) -> None:
         self.config, self.analysis, self.clean = model.config, clean, clean.result
-        self.timeline = clean.overview and Timeline(
-            self.config, clean.overview, self.clean.duration or 0, self.clean.votes
-        )
+        self.timeline = clean.overview and Timeline(self.config, clean.overview, self.clean.votes)
+        self.streams = [name for name, share in (self.clean.weights or {}).items() if share]
+        self._places = {label: place for place, label in enumerate(self.config.labels)}
+        self._tables = self._tabulate(self.clean)
 
     def first(self, downloads: bool = True) -> View:
         """The clean result, with all that stays the same as the slider moves."""
-        timeline, clean, votes = self.timeline, self.clean, self.clean.votes
+        timeline, clean = self.timeline, self.clean
         return {
-            "frame": self.frame(clean) | self.pictures(),
-            "layout": timeline and timeline.layout(),
+            "frame": self.frame(clean) | self._photo(),
+            **{name: table.tolist() for name, table in self._tables.items()},
+            "layout": timeline and timeline.layout(len(self.streams) > 1),
+            "sound": timeline and sound_view(timeline),
             "duration": clean.duration,
-            "spans": votes.spans.round(4).tolist() if votes else [],
-            "notes": clean.caveats,  # the answer itself tells of a disagreement
-            "explained": wording.streams_explained(
-                self.config, [name for name, share in (clean.weights or {}).items() if share]
-            ),
+            "notes": wording.notes(clean),
+            "explained": wording.streams_explained(self.config, self.streams),
             "sweepable": clean.probabilities is not None,
             "downloads": self._downloads() if downloads else [],
         }
 
     def sweep(self, sweep: NoiseSweep) -> View:
         """Pictures are kept apart from the frames, since several targets share one."""
-        targets, pictures = sweep.targets(), dict[str, int]()
+        targets, pictures, timeline = sweep.targets(), dict[str, int](), self.timeline
         frames: dict[str, list[View]] = {target: [] for target in targets}
         for noise, result in sweep.sweep():
             streams = targets[noise.on]
-            shown = {
-                name: pictures.setdefault(url, len(pictures))
-                for name, url in self.pictures(noise, streams).items()
-            }
-            frames[noise.on].append(self.frame(result, noise, streams) | {"shows": shown})
+            shown = self._photo(noise if streams == self.config.network.named("photo") else None)
+            shown |= {"picture": timeline.picture(noise, streams)} if timeline else {}
+            frames[noise.on].append(
+                self.frame(result, noise, streams)
+                | {name: _changes(self._tables[name], now) for name, now in self._tabulate(result).items()}
+                | {"shows": {name: pictures.setdefault(url, len(pictures)) for name, url in shown.items()}}
+                | {"levels": timeline and timeline.levels(noise, streams)}
+            )
         heard = set(self.config.network.named("audio"))
         return {
             "steps": STEPS_DB,
@@ -98,84 +112,74 @@ class Presenter:
             ],
         }
 
-    def pictures(self, noise: Noise | None = None, streams: list[str] | None = None) -> dict[str, str]:
-        found = {"spectrogram": self.timeline.picture(noise, streams or [])} if self.timeline else {}
-        if (pixels := self.analysis.pixels) is not None:
-            spoiled = noise and streams == self.config.network.named("photo")
-            found["photo"] = data_url(to_image(noise.add_to_pixels(pixels) if noise and spoiled else pixels))
-        return found
-
     def frame(self, result: Result, noise: Noise | None = None, streams: list[str] | None = None) -> View:
-        config, streams = self.config, streams or []
-        colours, shades = label_colours(config.labels), stream_colours(list(config.network.streams))
+        config, clean = self.config, self.clean.weights or {}
+        shades = stream_colours(list(config.network.streams))
         ranked = sorted((result.probabilities or {}).items(), key=lambda each: -each[1])[:_BARS]
-        if result.status == "out_of_scope" and result.votes:
-            result = replace(result, votes=replace(result.votes, voted=np.zeros(len(result.votes), bool)))
-        events = Counter(event["label"] for event in result.events)
-        silent = int((~result.votes.voted).sum()) if result.votes else 0
         return {
             "status": result.status,
+            "label": result.label,
             "answer": wording.answer(config, result, noise is not None and self.clean.status == "ok"),
             "alone": wording.alone(config, result),
-            "caption": wording.what_happened(config, self.clean, result, noise, streams),
+            "caption": wording.what_happened(config, self.clean, result, noise, streams or []),
             "bars": [
-                {
-                    "name": config.display(label),
-                    "share": round(share, 4),
-                    "text": wording.percent(share),
-                    "colour": colours[label],
-                }
+                {"label": self._places[label], "share": round(share, 4)}
                 for place, (label, share) in enumerate(ranked * result.answered)
-                if place < 3 or share >= 0.01
+                if place < 2 or share >= 0.01
             ],
             "weights": [
-                {"name": wording.stream_name(config, name), "share": share, "colour": shades[name]}
-                | {"clean": (self.clean.weights or {})[name]}
-                for name, share in (result.weights or {}).items()
-                if (self.clean.weights or {})[name]
+                {"name": text(wording.stream_name(config, name)), "colour": shades[name]}
+                | {"share": result.weights[name], "clean": clean[name]}
+                for name in self.streams
+                if result.weights
             ],
-            "legend": [
-                {"name": f"{config.display(label)} × {count}", "colour": colours[label]}
-                for label, count in events.most_common()
-            ]
-            + [{"name": "no vote" + f" ({silent} chunks)" * (silent > 1), "colour": GREY}],
-            "traces": self.timeline and self.timeline.traces(result.votes, noise, streams),
-            "chunks": self._chunks(result),
-            "counts": self._counts(result),
         }
 
-    def _chunks(self, result: Result) -> list[list[Any]]:
-        """The plot as text: each chunk's vote, confidence and weights."""
-        if not result.votes or not self.timeline or self.timeline.binned:
-            return []
-        return [
-            [self.config.display(each["label"]) if each["voted"] else None, round(each["confidence"], 3)]
-            + [round(share, 3) for name, share in each["weights"].items() if (self.clean.weights or {})[name]]
-            for each in result.votes.records()
-        ]
+    def _photo(self, noise: Noise | None = None) -> dict[str, str]:
+        if (pixels := self.analysis.pixels) is None:
+            return {}
+        return {"photo": data_url(to_image(noise.add_to_pixels(pixels) if noise else pixels))}
 
-    def _counts(self, result: Result) -> list[list[Any]] | None:
-        """The same for a long recording: a header, then the events of each label in each stretch."""
-        if not self.timeline or not self.timeline.binned:
-            return None
-        width, events = self.timeline.bin_s, result.events
-        counts = count_events(events, width)
-        labels = sorted({event["label"] for event in events})
-        rows = [
-            [f"{index * width}–{(index + 1) * width}", *(counts[index, label] for label in labels)]
-            for index in range(int(self.timeline.seconds // width) + 1)
+    def _tabulate(self, result: Result) -> dict[str, Table]:
+        """Calls as (start, end, label's place, confidence, is sure), and chunks as (start, end, weights)."""
+        calls = [
+            (
+                each["start"],
+                each["end"],
+                self._places[each["label"]],
+                each["confidence"],
+                each["status"] == "ok",
+            )
+            for each in result.events
         ]
-        return [["Time (s)", *map(self.config.display, labels)], *rows]
+        chunks = np.zeros((0, 2 + len(self.streams)))
+        if votes := result.votes:
+            weighed = votes.voted | ~votes.voted.any()  # where nothing voted, the weights still show
+            weights = votes.weights[:, [votes.streams.index(name) for name in self.streams]]
+            chunks = np.column_stack([side_by_side(votes.spans), weights * weighed[:, None]])
+        return {"calls": np.array(calls, float).reshape(-1, 5).round(3), "chunks": chunks.round(3)}
 
     def _downloads(self) -> list[View]:
         record = self.clean.to_dict()
         writers = {form: WRITERS[form](self.config) for form in (_DOWNLOADS if self.timeline else ["csv"])}
         files = [
             {
-                "title": _DOWNLOADS[form],
+                "form": form,
                 "suffix": f".{form}{writer.suffix}".replace(".csv.csv", ".csv"),
                 "text": writer.header() + writer.write(record),
             }
             for form, writer in writers.items()
         ]
-        return [*files, {"title": "Full record (JSON)", "suffix": ".json", "text": json.dumps(record)}]
+        return [*files, {"form": "json", "suffix": ".json", "text": json.dumps(record)}]
+
+
+def _changes(clean: Table, noisy: Table) -> View:
+    """The rows that differ, and how many stay before and after them: noise reaches a stretch at most."""
+
+    def shared(one: Table, other: Table) -> int:
+        count = min(len(one), len(other))
+        return int((one[:count] == other[:count]).all(axis=1).cumprod().sum())
+
+    before = shared(clean, noisy)
+    after = shared(clean[before:][::-1], noisy[before:][::-1])
+    return {"before": before, "rows": noisy[before : len(noisy) - after].tolist(), "after": after}

@@ -1,21 +1,20 @@
-"""Everything that the page says about a model or a result, in plain words. The page shows it all as text."""
+"""Which message the page gives about a model or a result. The words are in `static/locales`."""
 
 from typing import Any
 
+import numpy as np
+
 from uaf.checkpoint.config import Config
 from uaf.predict.result import Result
+from uaf.predict.votes import Votes
 from uaf.signal.noise import Noise
+from uaf.web.messages import Message, from_library, message, text
 
-_CARE = (
-    "This is a guess from sound alone, not a diagnosis. If you are worried about a real animal, "
-    "ask its keeper or a vet."
-)
-_STREAM_WORDS = {"waveform": "the raw sound wave", "spectrogram": "a picture of the sound's pitches"}
+_GUESSES, _LEAST_GUESS = 3, 0.05
 
 
-def percent(share: float) -> str:
-    """Never 100%: no answer is certain."""
-    return f"{min(share, 0.99):.0%}" if share >= 0.005 else "under 1%"
+def label_name(config: Config, label: str) -> Message:
+    return text(config.display(label))
 
 
 def stream_name(config: Config, stream: str) -> str:
@@ -24,135 +23,147 @@ def stream_name(config: Config, stream: str) -> str:
     return "sound" if spec.named("audio") == [stream] and spec.named("photo") else stream
 
 
-def target_name(config: Config, streams: list[str]) -> str:
-    return stream_name(config, streams[0]) if len(streams) == 1 else "both, like real noise"
+def target_name(config: Config, streams: list[str]) -> Message:
+    return text(stream_name(config, streams[0])) if len(streams) == 1 else message("noise.both")
 
 
-def target_note(config: Config, streams: list[str]) -> str:
+def target_note(config: Config, streams: list[str]) -> Message:
     heard = config.network.named("audio")
-    if streams[0] not in heard:
-        return "Like a grainy photo taken in the dark."
-    if streams == heard:
-        return "Like a noisy place: everything that the model hears gets worse."
-    return "A demonstration: real noise would reach both streams."
+    kind = "photo" if streams[0] not in heard else "real" if streams == heard else "demonstration"
+    return message(f"noise.{kind}")
 
 
-def streams_explained(config: Config, streams: list[str]) -> str:
-    if len(streams) < 2:
-        return "Here the model has one thing to go on, so there is nothing to weigh." * len(streams)
-    names = [stream_name(config, each) for each in streams]
-    told = " and ".join(
-        f"the {each}" + (f" ({_STREAM_WORDS[each]})" if each in _STREAM_WORDS else "") for each in names
-    )
-    leans = (
-        "It leans on the surer one." if config.network.fusion == "uncertainty" else "Their shares are fixed."
-    )
-    return f"The model uses {told}. {leans}"
+def streams_explained(config: Config, streams: list[str]) -> list[Message]:
+    spec, weighs = config.network, config.network.fusion == "uncertainty"
+    if len(streams) > 1:
+        names = [_the(config, each) for each in streams]
+        terms = [message("streams.terms")] * ({"waveform", "spectrogram"} <= set(streams))
+        return [message("streams.weighed" if weighs else "streams.fixed", names=names), *terms]
+    if not streams:
+        return []
+    if streams[0] in spec.named("photo"):
+        return [message("streams.without_audio" if weighs and spec.named("audio") else "streams.one")]
+    return [message("streams.without_photo" if weighs and spec.named("photo") else "streams.one")]
 
 
-def track_record(config: Config) -> str:
-    words = {"audio": "recordings", "photo": "photos"}
-    found = [(score, word) for inputs, word in words.items() if (score := config.score("accuracy", inputs))]
-    if not found:
-        return "Nobody has recorded how often it is right."
-    figures = " and ".join(f"{percent(score.value)} of {word}" for score, word in found)
-    return f"Its best guess was right for {figures} that it had not trained on."
+def track_record(config: Config) -> Message:
+    figures = [
+        message(f"record.{inputs}", share=score.value)
+        for inputs in ("audio", "photo")
+        if (score := config.score("accuracy", inputs))
+    ]
+    return message("record.known", figures=figures) if figures else message("record.unknown")
 
 
 def answer(config: Config, result: Result, noisy: bool) -> dict[str, Any]:
-    """The headline and the sentences under it."""
-    subject, heard = config.about.subject, result.duration is not None
+    """The headline and the sentences under it. `noisy` says that the clean result was sure."""
     if result.status == "no_call":
-        return _card(
-            "Nothing to go on",
-            "No call heard",
-            "We found only silence, hiss or hum. Try a recording closer to the animal.",
-        )
+        return _card("no_call")
     if result.status == "out_of_scope":
-        verb = "sound" if heard and result.votes else "look"
-        return _card(
-            "No answer",
-            f"This does not {verb} like {subject}",
-            "The model knows only its own animals, so it will not guess.",
-        )
-    assert result.label is not None and result.confidence is not None and result.probabilities is not None
+        heard = result.duration is not None and result.votes
+        return _card("unheard" if heard else "unseen", subject=text(config.about.subject))
+    assert result.label is not None and result.probabilities is not None
     if result.disagree:
-        sound, photo = (config.display(result.inputs[each].label or "") for each in ("audio", "photo"))
-        detail = f"The sound says {sound}, but the photo says {photo}. They may be two different animals."
-        return _card("Not sure", "The sound and the photo disagree", detail)
+        return _card("disagree", **{name: _said(config, each) for name, each in result.inputs.items()})
+    present = {each["label"]: each["events"] for each in result.present}
+    kinds = {
+        label: message("kind", label=label_name(config, label), count=count)
+        for label, count in present.items()
+    }
+    wording = config.wording(result.label)
+    care = {"care": message("answer.care")} if wording.sensitive else {}
     if result.status == "unsure":
-        ranked = sorted(result.probabilities.items(), key=lambda each: -each[1])[:3]
+        if len(kinds) > 1 and not noisy:  # sure calls that differ, which one call cannot be
+            return _card("mix", kinds=list(kinds.values())) | care
+        ranked = sorted(result.probabilities.items(), key=lambda each: -each[1])[:_GUESSES]
         guesses = [
-            f"{config.display(label)} ({percent(share)})"
+            message("guess", label=label_name(config, label), share=share)
             for label, share in ranked
-            if share >= 0.05 or label == result.label
+            if share >= _LEAST_GUESS or label == result.label
         ]
-        headline = "Too noisy to be sure" if noisy else "It is hard to tell"
-        card = _card("Not sure", headline, f"It could be: {', or '.join(guesses)}.")
-        if not noisy and len(result.present) > 1:  # sure calls that differ, which one call cannot be
-            detail = f"The calls differ, and the plot shows each one. Overall: {', or '.join(guesses)}."
-            card = _card("Not sure", "A mix of calls", detail)
-        return card | {"care": _CARE * config.wording(result.label).sensitive}
-    wording, shown = config.wording(result.label), config.display(result.label)
-    return _card("Probably", shown[:1].upper() + shown[1:], wording.explanation) | {
+        varied = len({event["label"] for event in result.events}) > 1
+        also = {"also": message("unsure.varied")} if varied else {}
+        return _card("noisy" if noisy else "unsure", guesses=guesses) | also | care
+    others = [kind for label, kind in kinds.items() if label != result.label]
+    closest = message("answer.closest", count=len(config.labels))
+    return care | {
+        "kicker": message("answer.kicker"),
+        "headline": label_name(config, result.label),
+        "detail": text(wording.explanation) if wording.explanation else closest,
+        "also": message("answer.also", kinds=others) if others else None,
         "scientific": wording.scientific,
-        "confidence": f"{percent(result.confidence)} sure",
-        "care": _CARE * wording.sensitive,
+        "confidence": message("answer.confidence", share=result.confidence),
     }
 
 
-def alone(config: Config, result: Result) -> list[dict[str, str]]:
-    """What the sound and the photo each say."""
-    said = []
-    for name, each in result.inputs.items():
-        text = {"no_call": "no call heard", "out_of_scope": "nothing that it knows"}.get(each.status, "")
-        if each.label and each.confidence:
-            hedge = "perhaps " * (each.status == "unsure")
-            text = f"{hedge}{config.display(each.label)} ({percent(each.confidence)})"
-        who = "The sound says" if name == "audio" else "The photo says"
-        said.append({"who": who, "text": text, "scientific": config.wording(each.label or "").scientific})
-    return said
+def alone(config: Config, result: Result) -> list[dict[str, Any]]:
+    """What the sound and the photo each give."""
+    return [
+        {
+            "who": message(f"alone.{name}"),
+            "text": _said(config, each),
+            "scientific": config.wording(each.label or "").scientific,
+        }
+        for name, each in result.inputs.items()
+    ]
+
+
+def notes(result: Result) -> list[Message]:
+    """What was damaged or left out. The answer itself tells of a disagreement."""
+    found = [from_library(note) for note in result.caveats if "answer rests on" not in note]
+    used = [name for name, each in result.inputs.items() if each.answered]
+    return found + [message(f"alone.only_{name}") for name in used if len(used) == 1]
 
 
 def what_happened(
     config: Config, clean: Result, result: Result, noise: Noise | None, streams: list[str]
-) -> str:
-    """One line under the plot, from the numbers themselves."""
+) -> Message:
+    """One line under the plot, from the numbers themselves: for a noisy stretch, from its chunks alone."""
     if not clean.weights or not result.weights:
-        return "No chunk held a call, so nothing voted."
-    used = {stream_name(config, name): share for name, share in clean.weights.items() if share}
+        return message("caption.no_call")
+    used = {name: share for name, share in clean.weights.items() if share}
     if noise is None:
-        shares = " and ".join(f"the {name} for {share:.0%}" for name, share in used.items())
-        return f"With no noise added, {shares.replace(' for ', ' counts for ', 1)}."
-    if len(streams) == len(used):
-        who = (
-            "Both streams"
-            if len(streams) == 2
-            else "Everything"
-            if len(streams) > 2
-            else f"The {next(iter(used))}"
+        shares = [message("share", name=_the(config, name), share=share) for name, share in used.items()]
+        return message("caption.clean", shares=shares) if len(used) > 1 else message("caption.clean_alone")
+    name = _the(config, streams[0]) if len(streams) == 1 else text("the sound")
+    everything = set(streams) >= set(used)
+    whole = not noise.start and (noise.end is None or noise.end >= (clean.duration or 0))
+    if whole or streams[0] not in config.network.named("audio") or not clean.votes or not result.votes:
+        if everything:
+            return _change("uncertainty", name, clean.uncertainty or 0, result.uncertainty or 0)
+        shares_of = (sum(weights[each] for each in streams) for weights in (clean.weights, result.weights))
+        return _change("weight", name, *shares_of)
+    starts, ends = clean.votes.spans.T
+    within = clean.votes.voted & (ends > (noise.start or 0)) & (starts < (noise.end or np.inf))
+    if not within.any():
+        return message("caption.pause")
+
+    def mean(votes: Votes) -> float:
+        noisy = [votes.streams.index(each) for each in streams]
+        return float(
+            (votes.confidences if everything else votes.weights[:, noisy].sum(axis=1))[within].mean()
         )
-        change = _change(f"{clean.uncertainty:.2f}", f"{result.uncertainty:.2f}")
-        return f"{who} got noisy, with nothing clean to lean on, and the model's uncertainty {change}."
-    before, after = (sum(weights[name] for name in streams) for weights in (clean.weights, result.weights))
-    name = stream_name(config, streams[0]) if len(streams) == 1 else "sound"
-    change = _change(f"{before:.0%}", f"{after:.0%}")
-    return f"The {name} got noisy, {'so' if change.startswith('fell') else 'yet'} its weight {change}."
+
+    change = _change("confidence" if everything else "weight", name, mean(clean.votes), mean(result.votes))
+    return message("caption.stretch", change=change)
 
 
-def _change(before: str, after: str) -> str:
-    if before == after:
-        return f"stayed at {after}"
-    fell = float(after.rstrip("%")) < float(before.rstrip("%"))
-    return f"{'fell' if fell else 'rose'} from {before} to {after}"
+def _change(measure: str, name: Message, before: float, after: float) -> Message:
+    before, after = round(before, 2), round(after, 2)
+    way = "stayed" if before == after else "fell" if after < before else "rose"
+    return message(f"caption.{measure}_{way}", name=name, before=before, after=after)
 
 
-def _card(kicker: str, headline: str, detail: str) -> dict[str, Any]:
-    return {
-        "kicker": kicker,
-        "headline": headline,
-        "detail": detail,
-        "scientific": "",
-        "confidence": "",
-        "care": "",
-    }
+def _the(config: Config, stream: str) -> Message:
+    return text(f"the {stream_name(config, stream)}")
+
+
+def _said(config: Config, result: Result) -> Message:
+    if result.label is None:
+        return message(f"alone.{result.status}")
+    code = "guess" if result.status == "ok" else "alone.perhaps"
+    return message(code, label=label_name(config, result.label), share=result.confidence)
+
+
+def _card(kind: str, **values: Any) -> dict[str, Any]:
+    return {part: message(f"{kind}.{part}", **values) for part in ("kicker", "headline", "detail")}

@@ -1,54 +1,67 @@
-// Draws one frame: the answer, the probabilities, the weights and the plot's text equivalent.
+// The answer card: a message or a model's answer, the other models' answers, and an example's credits.
 
-import { $, make, setText } from "./dom.js";
+import { $, button, make, setText } from "./dom.js";
+import { capital, chance, say, t } from "./words.js";
 
-const percent = (share) => `${Math.round(100 * share)}%`;
-const fill = ({ share, colour }) => make("span", { className: "fill", style: { width: `${100 * share}%`, background: colour } });
-const keyed = (colour, text) => make("li", {}, make("span", { className: "swatch", style: { background: colour } }), text);
+export const isAnswered = ({ status }) => status === "ok" || status === "unsure";
+export const fill = ({ share, colour }) => make("span", { className: "fill", style: { width: `${100 * share}%`, background: colour } });
+export const pair = (term, ...description) => make("div", {}, make("dt", {}, term), make("dd", {}, ...description));
+export const reveal = () => $("answer").scrollIntoView({ block: $("answer").offsetHeight > innerHeight ? "start" : "nearest" });
 
-export function showMessage(state, kicker, headline, detail) {
-  showCard(state, { kicker, headline, detail });
-  ["alone", "bars", "notes"].forEach((id) => $(id).replaceChildren());
+/** `kind` names a kicker and a headline in the catalogue. `actions` are buttons. */
+export function showMessage(state, kind, detail, ...actions) {
+  showCard(state, { kicker: t(`${kind}.kicker`), headline: t(`${kind}.headline`), detail });
+  for (const id of ["alone", "bars", "notes", "track-record", "others", "known", "credits"]) $(id).replaceChildren();
+  showActions(...actions);
 }
+
+export const showActions = (...actions) => $("actions").replaceChildren(...actions);
+export const showNotes = (notes) => setText("notes", notes.map(say).join(" "));
 
 function showCard(state, card) {
   $("uaf").dataset.state = state;
-  for (const id of ["kicker", "headline", "detail", "scientific", "confidence", "care"]) setText(id, card[id] ?? "");
+  setText("headline", capital(say(card.headline)));
+  for (const id of ["kicker", "detail", "also", "scientific", "confidence", "care"]) setText(id, card[id]);
 }
 
-export function showFrame(frame, noisy) {
-  showCard(frame.status, frame.answer);
-  setText("caption", frame.caption);
-  const said = ({ who, text, scientific }) => make("div", {}, make("dt", {}, who), make("dd", {}, text, make("i", {}, scientific)));
-  $("alone").replaceChildren(...frame.alone.map(said));
-  const bar = (each) => make("li", {}, make("span", {}, each.name), make("span", {}, each.text), make("span", { className: "track" }, fill(each)));
+/** The leading model's `frame`, then each other's clean answer. `onLead` puts one of those first. */
+export function showAnswers([{ model }, ...others], frame, noisy, onLead) {
+  const care = frame.answer.care ?? others.find(({ view }) => view.frame.answer.care)?.view.frame.answer.care;
+  showCard(frame.status, { ...frame.answer, care });
+  $("alone").replaceChildren(...frame.alone.map(({ who, text, scientific }) => pair(say(who), say(text), make("i", {}, scientific))));
+  const bar = ({ label, share }) => {
+    const { name, colour } = model.labels[label];
+    const track = make("span", { className: "track" }, fill({ share, colour }));
+    return make("li", {}, make("span", {}, say(name)), make("span", {}, chance(share)), track);
+  };
   $("bars").replaceChildren(...frame.bars.map(bar));
-  $("legend").replaceChildren(...frame.legend.map(({ colour, name }) => keyed(colour, name)));
-  const compared = noisy && frame.weights.length > 1;
-  const weight = ({ colour, name, share, clean }) => keyed(colour, `${name} ${percent(share)}${compared ? ` (clean: ${percent(clean)})` : ""}`);
-  $("weights").replaceChildren(...frame.weights.map(weight));
-  const cleanMark = compared ? [make("b", { style: { left: percent(frame.weights[0].clean) } })] : [];
-  $("balance").replaceChildren(...frame.weights.map(fill), ...cleanMark);
-  $("balance").hidden = !frame.weights.length;
+  setText("track-record", isAnswered(frame) ? model.record : "");
+  const differing = others.filter(({ view }) => isAnswered(view.frame) || isAnswered(frame));
+  $("others").replaceChildren(...differing.map((other) => otherAnswer(other, noisy, onLead)));
 }
 
-export function chunkText(frame, spans, index) {
-  const [start, end] = spans[index];
-  const [label, confidence] = frame.chunks[index] ?? [];
-  const vote = label ? `: ${label}, ${percent(confidence)} sure` : label === null ? ": no vote" : "";
-  return `${start.toFixed(2)} to ${end.toFixed(2)} s${vote}.`;
+function otherAnswer(other, noisy, onLead) {
+  const { model, view } = other;
+  const { headline, detail, confidence, kicker } = view.frame.answer;
+  const title = noisy ? t("answer.without_noise", { title: model.title }) : say(model.title);
+  const head = make("h3", {}, capital(say(headline)), make("span", {}, say(confidence ?? kicker)));
+  const answered = isAnswered(view.frame);
+  const words = answered ? [make("p", {}, say(detail)), make("p", { className: "quiet" }, say(model.record))] : [];
+  const lead = onLead && answered ? button(t("answer.lead"), () => onLead(other), "link") : "";
+  return make("div", { className: "other", dataset: { status: view.frame.status } }, make("p", { className: "quiet" }, title), head, ...words, lead);
 }
 
-export function showTable(frame, spans) {
-  const row = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, String(cell))));
-  const chunk = ([label, ...shares], index) => [spans[index].map((time) => time.toFixed(2)).join("–"), label ?? "no vote", ...shares.map(percent)];
-  const [head, ...body] = frame.counts ?? [["Time (s)", "Vote", "Confidence", ...frame.weights.map(({ name }) => `Weight: ${name}`)], ...frame.chunks.map(chunk)];
-  $("chunks").replaceChildren(make("thead", {}, row("th", head)), make("tbody", {}, ...body.map((cells) => row("td", cells))));
-}
-
-export function showDownloads(files, name) {
-  for (const link of $("downloads").children) URL.revokeObjectURL(link.href);
-  const link = ({ title, suffix, text }) => make("a", { className: "button", href: URL.createObjectURL(new Blob([text])), download: name + suffix }, title);
-  $("downloads").replaceChildren(...files.map(link));
-  $("download-details").hidden = !files.length;
+/** Who made the examples among `inputs`, and what is known to be true of them. */
+export function showCredits(inputs) {
+  const { known } = inputs.audio ?? inputs.photo ?? {};
+  setText("known", known?.length ? t("example.known", { truth: known.map(say).join(", ") }) : "");
+  const lines = Object.entries(inputs).flatMap(([kind, input]) => {
+    const credit = [input?.author, input?.licence && say({ text: input.licence })].filter(Boolean).join(", ");
+    const source = input?.url ? [" · ", make("a", { href: input.url, target: "_blank", rel: "noreferrer" }, t("example.source"))] : [];
+    return [
+      input?.trained && make("li", { className: "trained" }, t(`example.trained_${kind}`)),
+      credit && make("li", {}, t(`example.credit_${kind}`, { credit }), ...source),
+    ];
+  });
+  $("credits").replaceChildren(...lines.filter(Boolean));
 }

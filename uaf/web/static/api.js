@@ -1,41 +1,68 @@
-// Requests to the server. Every failure is thrown as one sentence for the visitor.
+// Requests to the server. Every failure is thrown as a Failure, with a message for the visitor.
 
-const BUSY = "A lot of people are listening just now. Please try again in a minute.";
-const FAILED = "Something went wrong on our side. Please try again.";
+let gradio, maxMegabytes;
 
-export const address = (path, query = {}) => new URL(`${path}?${new URLSearchParams(query)}`, document.baseURI);
+export class Failure extends Error {
+  constructor(code, values) {
+    super(code);
+    this.said = typeof code === "string" ? { ...values, code } : code;
+  }
+}
 
-async function send(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The server cannot be reached. Check your connection and try again.");
-  });
-  if (!response.ok) throw new Error({ 413: "That file is too large.", 503: BUSY }[response.status] ?? FAILED);
-  return response;
+export function reason(error) {
+  if (!error.said) console.error(error);
+  return error.said ?? { code: "library.failed" };
+}
+
+/** `client` holds the `server` and `upload` that Gradio hands to the page. */
+export function connect(client, setup) {
+  [gradio, maxMegabytes] = [client, setup.maxMegabytes];
+}
+
+export const address = (path, query = {}) => new URL(`uaf/${path}?${new URLSearchParams(query)}`, document.baseURI);
+
+function unreachable() {
+  throw new Failure("error.unreachable");
 }
 
 function checked(reply) {
-  if (reply.error) throw new Error(reply.error);
+  if (reply.error) throw new Failure(reply.error);
   return reply;
 }
 
+/** A plain request, for what is quick or is not JSON. */
 export async function ask(name, query, body) {
-  const response = await send(address(`uaf/${name}`, query), body ? { method: "POST", body } : {});
+  const response = await fetch(address(name, query), body ? { method: "POST", body } : {}).catch(unreachable);
+  if (!response.ok) throw new Failure(response.status === 503 ? "library.busy" : "library.failed");
   const isJson = response.headers.get("content-type").includes("json");
-  return isJson ? checked(await response.json()) : response.arrayBuffer();
+  return isJson ? checked(await response.json().catch(unreachable)) : response.arrayBuffer().catch(unreachable);
 }
 
-export async function upload(file) {
-  const body = new FormData();
-  body.append("files", file);
-  return (await (await send(address("gradio_api/upload"), { method: "POST", body })).json())[0];
+/** A server function, through Gradio's client, which gives nothing back if the request fails. */
+export async function call(name, request) {
+  return checked((await gradio.server[name](request)) ?? unreachable());
 }
 
-/** A call through Gradio's queue. */
-export async function call(name, ...data) {
-  const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ data }) };
-  const { event_id } = await (await send(address(`gradio_api/call/${name}`), request)).json();
-  const events = await (await send(address(`gradio_api/call/${name}/${event_id}`))).text();
-  const reply = events.split("event: complete\ndata: ")[1];
-  if (!reply) throw new Error(FAILED);
-  return checked(JSON.parse(reply.split("\n")[0])[0]);
+/** `work` gets the server's names for `inputs`. Files that it no longer has are sent again. */
+export async function withFiles(inputs, work) {
+  const attempt = async () => work(...(await Promise.all(inputs.map(reference))));
+  const working = attempt();
+  const sent = inputs.map((input) => input?.sent);
+  try {
+    return await working;
+  } catch (error) {
+    if (error.said?.code !== "library.upload_deleted") throw error;
+    for (const [index, input] of inputs.entries()) if (input && input.sent === sent[index]) input.sent = null;
+    return attempt();
+  }
+}
+
+function reference(input) {
+  if (!input?.file) return input?.reference ?? null;
+  if (input.file.size > maxMegabytes * 1e6) throw new Failure("error.too_large", { name: input.name, limit: maxMegabytes });
+  const failed = () => {
+    input.sent = null;
+    throw new Failure("error.upload", { name: input.name });
+  };
+  return (input.sent ??= gradio.upload(input.file).then(({ path }) => path, failed));
 }

@@ -1,28 +1,53 @@
 // Elements are built from text only, so nothing that a visitor or a model names can become markup.
 
+import { say, t } from "./words.js";
+
 export const $ = (id) => document.getElementById(id);
 
 export function make(tag, properties = {}, ...children) {
-  const { style, ...rest } = properties;
+  const { style, dataset, ...rest } = properties;
   const element = Object.assign(document.createElement(tag), rest);
   Object.assign(element.style, style);
+  Object.assign(element.dataset, dataset);
   element.append(...children);
   return element;
 }
 
-export function setText(id, text) {
+export const button = (title, onclick, className = "") => make("button", { type: "button", onclick, className }, title);
+export const swatch = (background, className = "") => make("span", { className: `swatch ${className}`, style: { background } });
+
+export function setText(id, message) {
+  const text = say(message);
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
+export function fillInWords() {
+  for (const each of $("uaf").querySelectorAll("[data-text]")) each.textContent = t(each.dataset.text);
+  for (const each of $("uaf").querySelectorAll("[data-label]")) each.setAttribute("aria-label", t(each.dataset.label));
+}
+
+/** Radio buttons. Those that stay the same are kept, and so is the focus on them. */
 export function chips(id, options, chosen, onChoose) {
-  const chip = ({ value, title }) => {
-    const radio = { type: "radio", name: id, value, checked: value === chosen, className: "unseen" };
-    return make("label", {}, make("input", { ...radio, onchange: () => onChoose(value) }), title);
+  const chip = ({ value, title, colour, icon }) => {
+    const radio = make("input", { type: "radio", name: id, value, className: "unseen" });
+    return make("label", { dataset: icon && { icon } }, radio, colour ? swatch(colour) : "", title);
   };
-  $(id).replaceChildren(...options.map(chip));
+  const signature = JSON.stringify(options);
+  if ($(id).signature !== signature) $(id).replaceChildren(...options.map(chip));
+  $(id).signature = signature;
+  $(id).querySelectorAll("input").forEach((radio, index) => {
+    radio.checked = options[index].value === chosen;
+    radio.onchange = () => onChoose(options[index].value);
+  });
 }
 
 export function toggle(id, on, whenOn, whenOff) {
   $(id).setAttribute("aria-pressed", on);
-  $(id).textContent = on ? whenOn : whenOff;
+  setText(id, t(on ? whenOn : whenOff));
+}
+
+export function save(content, name) {
+  const href = URL.createObjectURL(new Blob([content]));
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,216 +1,275 @@
-// The page: choosing a model and inputs, recording, live listening and embedding.
+// What the visitor has chosen (an animal, a mode, a recording, a photo), and what is done when that changes.
 
-import { showMessage } from "./answer.js";
-import { ask, call, upload } from "./api.js";
-import { $, chips, make, setText, toggle } from "./dom.js";
-import { Microphone } from "./microphone.js";
+import { findExample, groupByAnimal, makeAnimal, showAnimal, showAnimals, titleOf } from "./animals.js";
+import { isAnswered, reveal, showActions, showCredits, showMessage, showNotes } from "./answer.js";
+import { ask, call, Failure, reason, withFiles } from "./api.js";
+import { Capture } from "./capture.js";
+import { $, button, make, setText } from "./dom.js";
+import { connectEmbedPanel } from "./embed.js";
+import { listen } from "./live.js";
+import { wake } from "./player.js";
+import { questionsFor, Quiz } from "./quiz.js";
 import { ResultPanel } from "./result.js";
+import { say, t } from "./words.js";
 
-const MOST_RECORDED_S = 120;
-const LIVE_EVERY_MS = 500;
-const query = new URLSearchParams(location.search);
-const inputs = { audio: null, photo: null }; // each {name, file} or {name, example}
-let setup, panel, model, microphone;
-let turn = 0; // a reply that comes after the visitor has moved on is dropped
+const KINDS = ["audio", "photo"];
+const TRUST = { ok: 0, unsure: 1 }; // then the refusals
+const MOST_OFFERED_S = 120; // a longer recording is not tried on other animals unasked
 
-export async function start() {
-  $("uaf").classList.toggle("compact", query.get("layout") === "compact");
-  keepTheme(query.get("theme"));
-  await attempt(async () => {
-    setup = await ask("setup");
-    panel = new ResultPanel(setup);
-    connectControls();
-    chooseModel(setup.models[0]);
-    if (query.get("model")) await loadModel(query.get("model"));
-    $("model-choice").hidden = query.get("layout") === "compact" && query.has("model");
-    const wanted = query.get("example");
-    const example = model.examples.find(({ id }) => id === wanted) ?? model.examples[wanted - 1];
-    if (example) await choose(example.kind, { name: example.title, example: example.id }, false);
-    else if (wanted) throw new Error("There is no such example.");
-  });
-  $("uaf").dataset.ready = "";
-  for (const kind of ["audio", "photo"]) $(`${kind}-file`).onchange(); // a file chosen while the page was loading
-}
+export class Page {
+  #inputs = { audio: null, photo: null }; // each {name, file}, or an example's {name, reference, ...credits}
+  #animal;
+  #named; // the model that the address names, whose answer comes first
+  #inQuiz = false;
+  #turn = 0; // a reply that comes after the visitor has moved on is dropped
 
-function keepTheme(theme) {
-  if (theme !== "dark" && theme !== "light") return;
-  const apply = () => document.body.classList.toggle("dark", theme === "dark");
-  new MutationObserver(apply).observe(document.body, { attributeFilter: ["class"] });
-  apply();
-}
-
-async function attempt(work) {
-  try {
-    await work();
-  } catch (error) {
-    closeMicrophone();
-    panel?.clear();
-    showMessage("error", "No answer", "That did not work", error.message);
+  constructor(setup) {
+    this.animals = groupByAnimal(setup.models);
+    this.panel = new ResultPanel(setup);
+    this.capture = new Capture(setup.liveWindow, (...stopped) => this.#microphoneStopped(...stopped));
+    this.quiz = new Quiz(() => this.#setInputs({ audio: null, photo: null }), (example) => this.#chooseExample(example));
+    this.updateEmbed = connectEmbedPanel(setup.languages, () => this.#address());
+    $("hub-details").hidden = !setup.visitorModels;
+    this.#connect();
   }
-}
 
-function connectControls() {
-  setText("privacy", `Your files are deleted from this server within ${setup.keepMinutes} minutes of their last use, and nobody else sees them. A file can be up to ${setup.maxMinutes} minutes long and ${setup.maxMegabytes} MB.`);
-  for (const kind of ["audio", "photo"]) {
-    const picker = $(`${kind}-file`);
-    picker.onchange = () => {
-      const [file] = picker.files;
-      picker.value = "";
-      if (file) choose(kind, { name: file.name, file });
-    };
-    $(`${kind}-chosen`).lastElementChild.onclick = () => choose(kind, null);
-  }
-  document.ondragover = document.ondragleave = document.ondrop = (event) => {
-    event.preventDefault();
-    $("uaf").classList.toggle("dragging", event.type === "dragover");
-    for (const file of event.type === "drop" ? event.dataTransfer.files : []) {
-      choose(file.type.startsWith("image/") || /\.hei[cf]$/i.test(file.name) ? "photo" : "audio", { name: file.name, file });
+  async open(query) {
+    const [model, animal, example] = ["model", "animal", "example"].map((name) => query.get(name));
+    this.#inQuiz = query.get("mode") === "quiz";
+    $("animal-choice").hidden = query.get("layout") === "compact" && Boolean(model || animal);
+    const named = this.animals.find(({ id }) => id === animal);
+    this.#chooseAnimal(named ?? this.animals[0]);
+    if (model) showMessage("working", "fetching", "");
+    const mine = this.#turn;
+    try {
+      if (animal && !named) throw new Failure("error.no_animal", { name: animal });
+      if (model && !(await this.#loadModel(model))) return;
+      if (!example || this.#inQuiz) return;
+      const found = findExample(this.#animal, example);
+      if (!found) throw new Failure("library.no_example");
+      await this.#chooseExample(found);
+    } catch (error) {
+      if (mine === this.#turn || error.said?.code === "library.no_example") this.#fail(error, () => this.open(query));
     }
-  };
-  $("record").onclick = () => attempt(record);
-  $("live").onclick = () => attempt(listenLive);
-  $("hub-details").hidden = !setup.visitorModels;
-  $("hub-form").onsubmit = (event) => {
-    event.preventDefault();
-    attempt(() => loadModel($("hub-id").value).then(analyse)).then(showAnswer);
-  };
-  $("embed-details").ontoggle = showEmbedCode;
-  $("embed-copy").onclick = () => {
-    $("embed-code").select();
-    navigator.clipboard?.writeText($("embed-code").value);
-  };
-}
+  }
 
-async function loadModel(name) {
-  showMessage("working", "One moment", "Fetching the model…", "");
-  const found = await ask("model", { model: name });
-  if (!setup.models.some(({ key }) => key === found.key)) setup.models.push(found);
-  chooseModel(found);
-  showEmpty();
-}
+  #connect() {
+    for (const kind of KINDS) {
+      const picker = $(`${kind}-file`);
+      picker.onchange = () => {
+        const [file] = picker.files;
+        picker.value = "";
+        if (file) this.#chooseFiles({ [kind]: file });
+      };
+      $(`${kind}-chosen`).lastElementChild.onclick = () => this.#setInputs({ [kind]: null });
+    }
+    document.ondragover = document.ondragleave = document.ondrop = (event) => {
+      event.preventDefault();
+      $("uaf").classList.toggle("dragging", event.type === "dragover");
+      const kindOf = ({ type, name }) => (type.startsWith("image/") || /\.hei[cf]$/i.test(name) ? "photo" : "audio");
+      const files = event.type === "drop" && !this.#inQuiz ? [...event.dataTransfer.files] : [];
+      if (files.length) this.#chooseFiles(Object.fromEntries(files.map((file) => [kindOf(file), file])));
+    };
+    for (const use of ["record", "live"]) $(use).onclick = () => (this.capture.use === use ? this.capture.stop() : this.#startMicrophone(use));
+    $("show-again").onclick = () => this.#setInputs({ audio: this.#inputs.audio });
+    $("mode").onclick = () => this.#switchMode();
+    $("hub-form").onsubmit = async (event) => {
+      event.preventDefault();
+      setText("hub-status", t("fetching.headline"));
+      try {
+        const chosen = await this.#loadModel($("hub-id").value);
+        setText("hub-status", chosen ? "" : t("hub.ready"));
+        if (chosen) $("animals").scrollIntoView({ block: "nearest" });
+      } catch (error) {
+        setText("hub-status", reason(error));
+      }
+    };
+  }
 
-function chooseModel(chosen) {
-  model = chosen;
-  if (!$("models").querySelector(`[value="${CSS.escape(model.key)}"]:checked`)) {
-    chips("models", setup.models.map(({ key, title }) => ({ value: key, title })), model.key, (key) => {
-      chooseModel(setup.models.find((each) => each.key === key));
-      if (!microphone) attempt(analyse);
+  /** Returns whether it was chosen too: it is only offered, if the visitor has moved on meanwhile. */
+  async #loadModel(name) {
+    const mine = this.#turn;
+    const found = await ask("model", { model: name });
+    const offering = () => this.animals.find(({ models }) => models.some(({ key }) => key === found.key));
+    if (!offering()) this.animals.push(makeAnimal([found]));
+    const wanted = mine === this.#turn;
+    if (wanted) this.#chooseAnimal(offering(), { named: found.key });
+    else this.#showChoices();
+    return wanted;
+  }
+
+  #switchMode() {
+    this.#inQuiz = !this.#inQuiz;
+    this.capture.close();
+    [this.#inputs, this.kept] = [this.kept ?? { audio: null, photo: null }, this.#inputs]; // the quiz has its own
+    if (!this.#inQuiz) this.#chooseAnimal(this.#animal);
+    else this.#chooseAnimal([this.#animal, ...this.animals].find((animal) => questionsFor(animal).length) ?? this.#animal);
+    $("uaf").scrollIntoView();
+  }
+
+  #chooseAnimal(animal, { named = null, keepExample = false } = {}) {
+    [this.#animal, this.#named] = [animal, named];
+    this.#showChoices();
+    showAnimal(animal, (example) => this.#hearExample(example));
+    if (this.#inQuiz) return this.quiz.start(questionsFor(animal));
+    const foreign = (input) => input?.example && !keepExample && !animal.examples.some(({ id }) => id === input.example);
+    this.#setInputs(Object.fromEntries(KINDS.filter((kind) => foreign(this.#inputs[kind])).map((kind) => [kind, null])));
+  }
+
+  #showChoices() {
+    const playable = this.animals.filter((animal) => questionsFor(animal).length);
+    const offered = this.animals.filter((animal) => !this.#inQuiz || playable.includes(animal) || animal === this.#animal);
+    showAnimals(offered, this.#animal, (animal) => this.#chooseAnimal(animal));
+    $("uaf").classList.toggle("quiz", this.#inQuiz);
+    $("mode").hidden = !this.#inQuiz && !playable.length;
+    setText("mode", t(this.#inQuiz ? "quiz.leave" : "quiz.enter"));
+  }
+
+  get #models() {
+    const { models } = this.#animal;
+    return [...models.filter(({ key }) => key === this.#named), ...models.filter(({ key }) => key !== this.#named)];
+  }
+
+  #address() {
+    const { id, models } = this.#animal;
+    const model = this.#named ?? (models.length === 1 ? models[0].key : null);
+    const example = (this.#inputs.photo ?? this.#inputs.audio)?.example ?? this.#inputs.audio?.example;
+    return { ...(model ? { model } : { animal: id }), example: this.#animal.examples.some((each) => each.id === example) && example };
+  }
+
+  #chooseFiles(files) {
+    const refused = KINDS.find((kind) => files[kind] && !this.#animal.takes[kind]);
+    if (files.audio && this.capture.use === "record") return showNotes([{ code: "record.first" }]);
+    if (refused) showNotes([{ code: `error.takes_no_${refused}` }]);
+    else this.#setInputs(Object.fromEntries(Object.entries(files).map(([kind, file]) => [kind, { name: file.name, file }])));
+    reveal();
+  }
+
+  /** An example takes the place of the last one, but the visitor's own photo or recording may stay beside it. */
+  #chooseExample({ id, files, truths }) {
+    const known = [...new Set(truths.map(({ truth }) => truth.name.text))].map((text) => ({ text }));
+    const own = (kind) => (this.#inputs[kind]?.example ? null : this.#inputs[kind]);
+    const input = (kind) => (files[kind] ? { ...files[kind], name: files[kind].title, example: id, known } : own(kind));
+    return this.#setInputs({ audio: input("audio"), photo: input("photo") });
+  }
+
+  async #hearExample(example) {
+    if (example.files.audio) wake();
+    const analysing = this.#chooseExample(example);
+    reveal();
+    if (!(await analysing)) return;
+    reveal();
+    if (example.files.audio) this.panel.playback.play(0);
+  }
+
+  /** A new recording ends live listening. Nothing else disturbs the microphone. */
+  #setInputs(changes) {
+    Object.assign(this.#inputs, changes);
+    for (const kind of KINDS) {
+      $(`${kind}-chosen`).hidden = !this.#inputs[kind];
+      $(`${kind}-chosen`).firstElementChild.textContent = say(this.#inputs[kind]?.name);
+    }
+    const { example } = this.#address();
+    for (const each of $("examples").children) each.ariaCurrent = each.value === example;
+    this.updateEmbed();
+    if (changes.audio || !this.capture.use) this.capture.close();
+    return this.capture.use ? null : this.#analyse();
+  }
+
+  #showEmpty() {
+    if (this.#inQuiz) return showMessage("empty", "guessing", t("guessing.detail"));
+    const [first] = this.#animal.examples;
+    const hear = first?.files.audio ? [button(t("empty.hear"), () => this.#hearExample(first), "primary plays")] : [];
+    const guess = questionsFor(this.#animal).length && $("mode").offsetParent ? [button(t("quiz.title"), () => this.#switchMode())] : [];
+    showMessage("empty", "empty", t(first ? "empty.detail" : "empty.no_examples"), ...hear, ...guess);
+  }
+
+  #fail(error, retry) {
+    this.panel.clear();
+    showMessage("error", "error", reason(error), button(t("retry"), retry));
+  }
+
+  /** Each model's view of the inputs that it takes. */
+  #consult(models) {
+    const given = models.map((model) => ({ model, ...Object.fromEntries(KINDS.map((kind) => [kind, model.takes[kind] ? this.#inputs[kind] : null])) }));
+    return given.filter(({ audio, photo }) => audio || photo).map(async (each) => {
+      const view = await withFiles([each.audio, each.photo], (audio, photo) => call("analyse", { model: each.model.key, audio, photo }));
+      return { ...each, view, notes: each.audio?.notes ?? [] };
     });
   }
-  setText("model-summary", model.summary);
-  setText("model-record", model.record);
-  setText("model-labels", `It knows: ${model.labels.join(", ")}.`);
-  setText("model-name", `Model: ${model.name}`);
-  for (const list of ["limits", "credits"]) $(`model-${list}`).replaceChildren(...model[list].map((text) => make("li", {}, text)));
-  const button = ({ id, title, kind }) => make("button", { type: "button", onclick: () => choose(kind, { name: title, example: id }) }, title);
-  $("examples").replaceChildren(...model.examples.map(button));
-  for (const [kind, taken] of [["audio", model.hears], ["photo", model.sees]]) {
-    $(`${kind}-box`).hidden = !taken;
-    const foreign = inputs[kind]?.example && !model.examples.some(({ id }) => id === inputs[kind].example);
-    if (!taken || foreign) setInput(kind, null);
-  }
-  showEmbedCode();
-}
 
-function setInput(kind, input) {
-  inputs[kind] = input;
-  $(`${kind}-chosen`).hidden = !input;
-  $(`${kind}-chosen`).firstElementChild.textContent = input?.name ?? "";
-}
-
-async function choose(kind, input, scroll = true) {
-  closeMicrophone();
-  setInput(kind, input);
-  const analysing = attempt(analyse);
-  if (input && scroll) showAnswer();
-  await analysing;
-  if (kind === "photo" && !model.sees) setInput(kind, null);
-  showEmbedCode();
-}
-
-const showAnswer = () => $("answer").scrollIntoView({ block: "nearest" });
-const showEmpty = () => showMessage("empty", "The answer", "Waiting for a call", "Choose a recording, or tap an example to see how it works.");
-
-/** An upload is sent again once the server may have deleted it. */
-async function reference(input) {
-  if (!input || input.example) return input && `example:${input.example}`;
-  if (input.file.size > setup.maxMegabytes * 1e6) throw new Error(`${input.name} is larger than the limit of ${setup.maxMegabytes} MB.`);
-  if (!(Date.now() - input.usedAt < 50e3 * setup.keepMinutes)) input.path = upload(input.file);
-  input.usedAt = Date.now();
-  return input.path.catch((error) => {
-    input.usedAt = 0;
-    throw error;
-  });
-}
-
-async function analyse() {
-  const mine = ++turn;
-  const { audio: sound, photo: picture } = inputs;
-  panel.clear();
-  if (!sound && !picture) return showEmpty();
-  const download = picture && !model.hasSeen ? " The first photo takes longer, while the photo encoder is fetched and loaded." : "";
-  showMessage("working", "One moment", sound ? "Listening…" : "Looking…", `Working on ${(sound ?? picture).name}.${download}`);
-  try {
-    const [audio, photo] = await Promise.all([sound, picture].map(reference));
-    const view = mine === turn && (await call("analyse", model.key, audio, photo));
-    if (mine !== turn) return;
-    model.hasSeen ||= Boolean(photo);
-    panel.show(view, { model: model.key, audio, photo, name: (sound ?? picture).name });
-  } catch (error) {
-    if (mine === turn) throw error;
-  }
-}
-
-function closeMicrophone() {
-  microphone?.close();
-  microphone = null;
-  toggle("record", false, "", "Record");
-  toggle("live", false, "", "Listen live");
-}
-
-/** Returns null if this press of the button stops the microphone instead. */
-async function openMicrophone(button, keepSeconds, stopText) {
-  const stopping = $(button).ariaPressed === "true";
-  closeMicrophone();
-  if (stopping) return null;
-  const mine = ++turn;
-  const opened = await Microphone.open(keepSeconds);
-  if (mine !== turn) return opened.close();
-  panel.clear();
-  setInput("audio", null);
-  toggle(button, true, stopText);
-  return (microphone = opened);
-}
-
-async function record() {
-  const running = microphone;
-  const mine = await openMicrophone("record", MOST_RECORDED_S, "Stop recording");
-  if (mine) {
-    showMessage("working", "Microphone on", "Recording…", "Press Stop recording when the animal has called.");
-    setTimeout(() => microphone === mine && attempt(record), 1000 * (MOST_RECORDED_S - 1));
-  } else if (running && !microphone) {
-    await choose("audio", { name: "recording.wav", file: new File([await running.wav()], "recording.wav") });
-  }
-}
-
-async function listenLive() {
-  const mine = await openMicrophone("live", setup.liveWindow, "Stop listening");
-  if (!mine) return $("uaf").dataset.state === "working" && showEmpty();
-  showMessage("working", "Microphone on", "Listening live…", "");
-  while (microphone === mine) {
-    const pause = new Promise((resolve) => setTimeout(resolve, LIVE_EVERY_MS));
-    if (mine.seconds > 0.4) {
-      const view = await ask("live", { model: model.key }, await mine.wav(model.rate));
-      if (microphone === mine) panel.show(view, null);
+  /** Returns whether its answer is on show. */
+  async #analyse() {
+    const mine = ++this.#turn;
+    const inputs = Object.fromEntries(KINDS.map((kind) => [kind, this.#animal.takes[kind] ? this.#inputs[kind] : null]));
+    const { audio, photo } = inputs;
+    this.panel.clear();
+    $("show-again").hidden = true;
+    if (!audio && !photo) return this.#showEmpty();
+    const slow = photo && !this.#animal.hasSeen ? ` ${t("looking.first")}` : "";
+    showMessage("working", audio ? "listening" : "looking", t("listening.detail", { name: (audio ?? photo).name }) + slow);
+    let answers;
+    try {
+      answers = await Promise.all(this.#consult(this.#models));
+    } catch (error) {
+      return mine === this.#turn && this.#fail(error, () => this.#analyse());
     }
-    await pause;
+    if (mine !== this.#turn) return false;
+    this.#animal.hasSeen ||= Boolean(photo);
+    const rank = ({ model, view }) => (model.key === this.#named && isAnswered(view.frame) ? -1 : (TRUST[view.frame.status] ?? 2));
+    this.panel.show(answers.sort((one, other) => rank(one) - rank(other)));
+    showCredits(inputs);
+    const [{ view }] = answers;
+    if (this.#inQuiz) this.quiz.judge(answers);
+    else if (!isAnswered(view.frame) && !(view.duration > MOST_OFFERED_S) && !$("animal-choice").hidden) this.#offerOthers(mine);
+    return true;
   }
-}
 
-function showEmbedCode() {
-  const example = inputs.audio?.example ?? inputs.photo?.example;
-  const theme = document.body.classList.contains("dark") ? "dark" : "light";
-  const settings = new URLSearchParams({ layout: "compact", model: model.key, theme, ...(example && { example }) });
-  const frame = make("iframe", { src: `${location.origin}${location.pathname}?${settings}`, title: "What is that animal saying?", width: "100%", height: 1100, allow: "microphone", style: { border: 0 } });
-  $("embed-code").value = frame.outerHTML;
+  /** After a refusal: the other animals whose model has an answer. */
+  async #offerOthers(mine) {
+    const others = this.animals.filter((animal) => animal !== this.#animal);
+    const replies = await Promise.allSettled(this.#consult(others.map(({ models }) => models[0])));
+    const answers = replies.flatMap(({ value }) => (value && isAnswered(value.view.frame) ? [value] : []));
+    if (mine !== this.#turn || !answers.length) return;
+    const offer = ({ model }) => {
+      const animal = others.find(({ models }) => models.includes(model));
+      return button(t("offer.switch", { title: titleOf(animal, this.animals) }), () => this.#chooseAnimal(animal, { keepExample: true }), "primary");
+    };
+    answers.sort((one, other) => TRUST[one.view.frame.status] - TRUST[other.view.frame.status]);
+    showActions(make("p", {}, t("offer.known")), ...answers.map(offer));
+  }
+
+  async #startMicrophone(use) {
+    let microphone;
+    try {
+      microphone = await this.capture.start(use);
+    } catch (error) {
+      this.#turn++;
+      this.#fail(error, () => this.#startMicrophone(use));
+      $("show-again").hidden = false;
+      return reveal();
+    }
+    if (!microphone) return;
+    this.#turn++;
+    this.panel.clear();
+    showMessage("working", use, use === "record" ? t("record.detail") : "");
+    $("show-again").hidden = use === "record";
+    reveal();
+    if (use === "record") return;
+    listen(microphone, this.panel, {
+      isOn: () => this.capture.microphone === microphone,
+      models: () => this.#models.filter(({ takes }) => takes.audio),
+      notes: () => (this.#inputs.photo && this.#animal.takes.photo ? [{ code: "live.no_photo" }] : []),
+    });
+  }
+
+  async #microphoneStopped(use, microphone, lost) {
+    if (use === "record" && (!lost || microphone.seconds > 0.3)) {
+      const file = new File([await microphone.wav()], "recording.wav");
+      this.#setInputs({ audio: { name: file.name, file, notes: lost ? [{ code: "microphone.lost_recording" }] : [] } });
+    } else if ($("uaf").dataset.state !== "working") showNotes([{ code: lost ? "microphone.lost" : "live.stopped" }]);
+    else if (lost) this.#fail(new Failure("microphone.lost"), () => this.#startMicrophone(use));
+    else this.#analyse();
+    if (lost) reveal();
+  }
 }

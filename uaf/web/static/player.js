@@ -1,60 +1,82 @@
-// Plays the recording as the model hears it, with the slider's noise mixed in as it moves.
+// Plays a recording as the model hears it, with the slider's noise mixed in as it moves. One thing plays at a time.
 
-export class Player {
-  #context;
-  #playing;
-  #noise = 0;
+import { ask, withFiles } from "./api.js";
 
-  /** `fetchWav(start, end)` gives at most `window` seconds. `onChange` hears whether sound is playing. */
-  constructor(fetchWav, window, onChange) {
-    Object.assign(this, { fetchWav, window, onChange });
-  }
+const WINDOW_S = 30; // the most that the server gives at once
+let context, playing;
+let noiseRatio = 0;
 
-  /** `noisy` holds the spans, in seconds, that the noise covers. */
-  async play(start, end, noisy) {
-    this.stop();
-    const context = (this.#context ??= new AudioContext());
-    const playing = (this.#playing = { sound: new GainNode(context), noise: new GainNode(context) });
-    [playing.sound, playing.noise].forEach((gain) => gain.connect(context.destination));
-    this.setNoise(this.#noise);
-    this.onChange(true);
-    const load = (from) => this.fetchWav(from, Math.min(from + this.window, end)).then((wav) => context.decodeAudioData(wav));
-    try {
-      for (let from = start, next = load(from); next; from += this.window) {
-        const buffer = await next;
-        if (this.#playing !== playing) return;
-        next = from + this.window < end - 0.05 && load(from + this.window);
-        const sources = [buffer, noiseFor(buffer, from, noisy)].map((each) => new AudioBufferSourceNode(context, { buffer: each }));
-        sources[0].connect(playing.sound);
-        sources[1].connect(playing.noise);
-        sources.forEach((source) => source.start());
-        await new Promise((resolve) => (sources[0].onended = resolve));
-      }
-    } finally {
-      if (this.#playing === playing) this.stop();
+/** iOS mutes a page by its silent switch unless told that it plays, and offers no microphone while it does. */
+export function useAudioFor(type) {
+  if (navigator.audioSession) navigator.audioSession.type = type;
+}
+
+/** Call this within a tap: only then may a browser start sound, or resume it after an app switch. */
+export function wake() {
+  useAudioFor("playback");
+  context ??= new AudioContext();
+  if (context.state !== "running") context.resume();
+}
+
+/** `noisy` holds the spans, in seconds, that the noise covers. `onTime` hears the position, and null at the end. */
+export async function play({ model, input, start = 0, end = WINDOW_S, noisy = [], onTime }) {
+  stop();
+  wake();
+  const mine = (playing = { sound: new GainNode(context), noise: new GainNode(context), onTime, now: () => start });
+  [mine.sound, mine.noise].forEach((gain) => gain.connect(context.destination));
+  setNoise(noiseRatio);
+  const tick = () => {
+    if (playing !== mine) return;
+    onTime(mine.now());
+    requestAnimationFrame(tick);
+  };
+  tick();
+  const load = (from) => {
+    const query = { model, start: from, end: Math.min(from + WINDOW_S, end) };
+    const loading = withFiles([input], (audio) => ask("sound", query, audio)).then((wav) => context.decodeAudioData(wav));
+    loading.catch(() => {}); // thrown when its turn comes, if it does
+    return loading;
+  };
+  try {
+    for (let from = start, next = load(from); next; from += WINDOW_S) {
+      const buffer = await next;
+      if (playing !== mine) return;
+      next = from + WINDOW_S < end - 0.05 && load(from + WINDOW_S);
+      const sources = [buffer, noiseFor(buffer, from, noisy)].map((each) => new AudioBufferSourceNode(context, { buffer: each }));
+      sources[0].connect(mine.sound);
+      sources[1].connect(mine.noise);
+      sources.forEach((source) => source.start());
+      const began = context.currentTime;
+      mine.now = () => from + Math.min(context.currentTime - began, buffer.duration);
+      await new Promise((resolve) => (sources[0].onended = resolve));
     }
+  } catch (error) {
+    if (playing === mine) throw error;
+  } finally {
+    if (playing === mine) stop();
   }
+}
 
-  /** The noise's deviation against the sound's. Together they never get louder than the sound alone. */
-  setNoise(ratio) {
-    this.#noise = ratio;
-    if (!this.#playing) return;
-    this.#playing.sound.gain.value = 1 / Math.hypot(1, ratio);
-    this.#playing.noise.gain.value = ratio / Math.hypot(1, ratio);
-  }
+/** The noise's deviation against the sound's. Together they never get louder than the sound alone. */
+export function setNoise(ratio) {
+  noiseRatio = ratio;
+  if (!playing) return;
+  playing.sound.gain.value = 1 / Math.hypot(1, ratio);
+  playing.noise.gain.value = ratio / Math.hypot(1, ratio);
+}
 
-  stop() {
-    this.#playing?.sound.disconnect();
-    this.#playing?.noise.disconnect();
-    this.#playing = null;
-    this.onChange(false);
-  }
+export function stop() {
+  const stopped = playing;
+  playing = null;
+  stopped?.sound.disconnect();
+  stopped?.noise.disconnect();
+  stopped?.onTime(null);
 }
 
 /** White noise with the power of the sound in each span. */
 function noiseFor(buffer, offset, spans) {
   const noise = new AudioBuffer({ length: buffer.length, sampleRate: buffer.sampleRate });
-  for (const span of spans) {
+  for (const span of spans.filter(([start, end]) => end > offset && start < offset + buffer.duration)) {
     const [first, last] = span.map((time) => Math.max(Math.round((time - offset) * buffer.sampleRate), 0));
     const sound = buffer.getChannelData(0).subarray(first, last);
     const deviation = Math.sqrt(sound.reduce((total, sample) => total + sample * sample, 0) / sound.length);

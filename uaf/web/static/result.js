@@ -1,128 +1,151 @@
-// The "why" panel for one result: the plot, playback, and the slider, which moves through a sweep held here.
+// One result on show: its answers, and for the leading one the plot, the calls, playback and the slider.
 
-import { chunkText, showDownloads, showFrame, showTable } from "./answer.js";
-import { ask, call } from "./api.js";
+import { fill, showActions, showAnswers, showNotes } from "./answer.js";
+import { ask, call, reason, withFiles } from "./api.js";
+import { CallList } from "./calls.js";
 import { Chart } from "./chart.js";
-import { $, chips, setText, toggle } from "./dom.js";
-import { Player } from "./player.js";
+import { $, button, make, save, setText, swatch } from "./dom.js";
+import { NoiseControls } from "./noise.js";
+import { Playback } from "./playback.js";
+import { setNoise, stop } from "./player.js";
+import { capital, percent, say, t } from "./words.js";
 
-const FIRST_STRETCH_S = 60;
+const keyed = (mark, text) => make("li", {}, mark, text);
+const changed = (clean, changes) => (changes ? [...clean.slice(0, changes.before), ...changes.rows, ...clean.slice(clean.length - changes.after)] : clean);
 
 export class ResultPanel {
-  #view;
-  #inputs;
-  #sweep;
-  #target;
-  #picked = -1;
-  #sweeps = 0;
+  #answers; // each {model, view, audio, photo, notes}, the leading one first
+  #heard; // while listening live: all the calls so far
+  #chunks = [];
 
   constructor(setup) {
-    this.setup = setup;
-    this.chart = new Chart((time) => this.#pickAt(time));
-    const fetchWav = (start, end) => ask("sound", { model: this.#inputs.model, start, end }, this.#inputs.audio);
-    this.player = new Player(fetchWav, setup.playWindow, (playing) => toggle("play", playing, "Stop", "Play"));
-    $("play").onclick = () => ($("play").ariaPressed === "true" ? this.player.stop() : this.#play(0, this.#view.duration));
-    $("noise").oninput = $("chunk-details").ontoggle = () => this.#draw();
-    $("start").onchange = $("end").onchange = () => this.#fetchSweep();
-    $("plot").onkeydown = (event) => {
-      const step = { ArrowRight: 1, ArrowLeft: -1, Enter: 0, " ": 0 }[event.key];
-      if (step === undefined || !this.#view.spans.length) return;
-      event.preventDefault();
-      this.#pick(Math.min(Math.max(this.#picked + step, 0), this.#view.spans.length - 1));
-    };
+    this.chart = new Chart((time, reach) => this.#tap(time, reach), (start, end) => this.#askFor("picture", start, end));
+    this.calls = new CallList((chosen) => this.#choose(chosen), () => this.#draw());
+    this.noise = new NoiseControls(setup.maxStretch, () => this.chart.range, () => this.#draw());
+    this.playback = new Playback(this.chart, () => this.#source(), (time) => {
+      this.calls.moveTo(time);
+      this.#drawChosen();
+    });
+    $("save-call").onclick = () => this.#saveCall().catch((error) => setText("readout", reason(error)));
+  }
+
+  get #lead() {
+    return this.#answers[0];
+  }
+
+  get #name() {
+    return say((this.#lead.audio ?? this.#lead.photo).name).replace(/\.[^.]*$/, "");
   }
 
   clear() {
-    this.#sweeps++;
-    this.#view = this.#sweep = null;
-    this.player.stop();
+    this.#answers = this.#heard = null;
+    this.noise.close();
+    this.calls.reset();
+    stop();
+    setNoise(0);
     $("why").hidden = true;
   }
 
-  /** Without `inputs` the result is live: there is nothing to play back or add noise to. */
-  show(view, inputs) {
-    [this.#view, this.#inputs, this.#sweep, this.#picked] = [view, inputs, null, -1];
+  /** With `heard` the result is live: there is nothing to play back or add noise to. */
+  show(answers, heard = null) {
+    if (!heard) this.clear();
+    [this.#answers, this.#heard] = [answers, heard];
+    const { model, view, audio, photo, notes } = this.#lead;
     $("why").hidden = false;
-    $("timeline").hidden = $("stretch").hidden = !view.layout;
-    $("chunk-details").hidden = !view.spans.length;
-    $("play").hidden = !inputs?.audio;
-    $("noise-controls").hidden = !inputs || !view.sweepable;
-    setText("explained", view.explained);
-    setText("notes", view.notes.join(" "));
-    setText("readout", inputs && view.spans.length ? "Tap the plot to hear a chunk, or use the arrow keys." : "");
-    showDownloads(view.downloads, inputs?.name.replace(/\.[^.]*$/, ""));
-    if (view.layout) this.chart.setLayout(view.layout);
-    const long = view.duration > this.setup.maxStretch;
-    [$("noise").value, $("start").value, $("end").value, $("stretch").open] = [0, long ? 0 : "", long ? FIRST_STRETCH_S : "", long];
-    this.#draw();
-    if (!$("noise-controls").hidden) this.#fetchSweep();
-  }
-
-  get #stretch() {
-    const [start, end] = ["start", "end"].map((id) => ($(id).value === "" ? null : Number($(id).value)));
-    const isLong = this.#view.duration > this.setup.maxStretch;
-    return [start, isLong ? Math.min(end ?? Infinity, this.#view.duration) : end];
-  }
-
-  get #frame() {
-    const step = Number($("noise").value);
-    const noisy = step && this.#sweep?.targets.find(({ on }) => on === this.#target).frames[step - 1];
-    return noisy || this.#view.frame;
-  }
-
-  async #fetchSweep() {
-    const mine = ++this.#sweeps;
-    const { model, audio, photo } = this.#inputs;
-    this.#sweep = null;
-    $("noise").disabled = true;
-    this.#draw();
-    setText("target-note", "Getting the slider ready…");
-    const sweep = await call("sweep", model, audio, photo, ...this.#stretch).catch((error) => error);
-    if (mine !== this.#sweeps) return;
-    if (sweep instanceof Error) return setText("target-note", sweep.message);
-    this.#sweep = sweep;
-    if (!sweep.targets.some(({ on }) => on === this.#target)) this.#target = sweep.targets[0].on;
-    chips("targets", sweep.targets.map(({ on, title }) => ({ value: on, title })), this.#target, (on) => {
-      this.#target = on;
-      this.#draw();
-    });
-    Object.assign($("noise"), { max: sweep.steps.length, disabled: false });
-    this.#draw();
+    $("timeline").hidden = $("calls").hidden = !view.layout;
+    $("transport").hidden = $("listen").hidden = $("call-buttons").hidden = !audio;
+    setText("explained", [answers.length > 1 && t("why.model", { title: model.title }), ...view.explained.map(say)].filter(Boolean).join(" "));
+    showNotes([...notes, ...view.notes]);
+    showActions();
+    const download = ({ form, suffix, text }) => button(t(`download.${form}`), () => save(text, this.#name + suffix));
+    $("downloads").replaceChildren(...view.downloads.map(download));
+    $("download-details").hidden = !view.downloads.length;
+    if (view.layout) this.chart.open(view);
+    if (audio) this.playback.open(view.duration);
+    if (heard || !view.sweepable) return this.#draw();
+    this.noise.open(view, (start, end) => withFiles([audio, photo], (sound, picture) => call("sweep", { model: model.key, audio: sound, photo: picture, start, end })));
   }
 
   #draw() {
-    if (!this.#view) return;
-    const frame = this.#frame;
-    const target = this.#sweep?.targets.find(({ on }) => on === this.#target);
-    const snr = this.#sweep?.steps[$("noise").value - 1];
-    const level = snr === undefined ? "clean" : `${snr} dB SNR`.replace("-", "−");
-    const picture = (name) => (frame.shows ? this.#sweep.pictures[frame.shows[name]] : frame[name]);
-    setText("noise-level", level);
-    $("noise").setAttribute("aria-valuetext", level);
-    if (target) setText("target-note", target.note);
-    this.player.setNoise(snr !== undefined && target.audible ? 10 ** (-snr / 20) : 0);
-    showFrame(frame, snr !== undefined);
-    $("preview").hidden = !picture("photo");
-    if (picture("photo")) $("preview").firstElementChild.src = picture("photo");
-    if ($("chunk-details").open) showTable(frame, this.#view.spans);
-    if (this.#picked >= 0) setText("readout", chunkText(frame, this.#view.spans, this.#picked));
-    if (frame.traces) this.chart.draw(frame.traces, picture("spectrogram"), `The sound, its votes and the fusion weights over time. ${frame.caption}`);
+    if (!this.#answers) return;
+    const { model, view } = this.#lead;
+    const { step } = this.noise;
+    const frame = step?.frame ?? view.frame;
+    const putFirst = (other) => this.show([other, ...this.#answers.filter((each) => each !== other)]);
+    showAnswers(this.#answers, frame, Boolean(step), !this.#heard && putFirst);
+    setText("now", [capital(say(frame.answer.headline)), say(frame.answer.confidence)].filter(Boolean).join("\n"));
+    setNoise(step?.audible ? 10 ** (-step.snr / 20) : 0);
+    this.#drawWeights(frame, Boolean(step));
+    $("preview").hidden = !frame.photo;
+    if (frame.photo) $("preview").firstElementChild.src = frame.photo;
+    if (!view.layout) return;
+    const calls = changed(view.calls, frame.calls);
+    this.#chunks = changed(view.chunks, frame.chunks);
+    this.calls.show(this.#heard ?? calls, model.labels, this.#heard ? Infinity : view.duration);
+    const sound = step ? { ...view.sound, picture: frame.picture, levels: frame.levels } : view.sound;
+    const drawn = { sound, calls: this.#heard ? calls : this.calls.shown, labels: model.labels, chunks: this.#chunks, streams: frame.weights };
+    this.chart.draw({ ...drawn, clean: step && view.chunks }, t("plot.description", { caption: frame.caption }));
+    const stretch = step && !step.audible ? null : this.noise.stretch;
+    this.chart.mark("stretch-mark", stretch);
+    const key = {
+      pale: drawn.calls.some((each) => !each[4]),
+      dotted: step && view.layout.yaxis3,
+      hatched: stretch,
+    };
+    $("key").replaceChildren(...Object.keys(key).filter((mark) => key[mark]).map((mark) => keyed(swatch("", mark), t(`key.${mark}`))));
+    this.#drawChosen();
   }
 
-  #pickAt(time) {
-    const distances = this.#view.spans.map(([start, end]) => Math.abs((start + end) / 2 - time));
-    if (distances.length) this.#pick(distances.reduce((best, each, index) => (each < distances[best] ? index : best), 0));
+  #drawWeights({ caption, weights }, noisy) {
+    setText("caption", caption);
+    const several = weights.length > 1 ? weights : [];
+    const weight = ({ colour, ...values }) => keyed(swatch(colour), t(noisy ? "weight.noisy" : "weight.clean", values));
+    const isDotted = noisy && several.length;
+    $("weights").replaceChildren(...several.map(weight), ...(isDotted ? [keyed(swatch("", "dotted"), t("key.dotted"))] : []));
+    $("balance").replaceChildren(...several.map(fill), isDotted ? make("b", { style: { left: `${100 * weights[0].clean}%` } }) : "");
+    $("balance").hidden = !several.length;
   }
 
-  #pick(index) {
-    this.#picked = index;
-    setText("readout", chunkText(this.#frame, this.#view.spans, index));
-    if (this.#inputs) this.#play(...this.#view.spans[index]);
+  #drawChosen() {
+    const { chosen, shown } = this.calls;
+    this.chart.mark("call-mark", chosen && !this.#heard ? chosen.slice(0, 2) : null);
+    $("save-call").disabled = !chosen;
+    if (!chosen) return setText("readout", shown.length && !this.#heard ? t("calls.hint") : "");
+    const rows = this.#heard ? [] : this.#chunks.filter(([start, end]) => start < chosen[1] && end > chosen[0]);
+    const streams = this.#lead.view.frame.weights;
+    const totals = streams.map((_, index) => rows.reduce((total, row) => total + row[2 + index], 0));
+    const all = totals.reduce((one, other) => one + other, 0);
+    const shares = streams.map(({ name }, index) => `${say(name)} ${percent(totals[index] / all)}`);
+    setText("readout", [this.calls.describe(chosen), ...(all && shares.length > 1 ? [t("calls.weights", { shares })] : [])].join(" "));
   }
 
-  #play(start, end) {
-    const [from, to] = this.#stretch;
-    const noisy = this.#view.spans.map(([first, last]) => [Math.max(first, from ?? 0), Math.min(last, to ?? Infinity)]);
-    this.player.play(start, end, noisy).catch((error) => setText("readout", error.message));
+  #tap(time, reach) {
+    if (!this.#heard && !this.calls.chooseNear(time, reach)) this.playback.seek(time);
+  }
+
+  #choose([start, end]) {
+    this.#drawChosen();
+    if (this.#heard) return;
+    this.chart.follow(start, end);
+    this.playback.play(start, end);
+  }
+
+  #source() {
+    const { model, audio, view } = this.#lead;
+    const { stretch } = this.noise;
+    const [from, to] = stretch ?? [0, Infinity];
+    const noisy = view.chunks.map(([start, end]) => [Math.max(start, from), Math.min(end, to)]).filter(([start, end]) => start < end);
+    return { model: model.key, input: audio, noisy, stretch };
+  }
+
+  async #askFor(what, start, end) {
+    const { model, audio } = this.#lead;
+    return audio && withFiles([audio], (sound) => ask(what, { model: model.key, start, end }, sound));
+  }
+
+  async #saveCall() {
+    const [start, end] = this.calls.chosen;
+    const name = `${this.#name}.${start.toFixed(2)}-${end.toFixed(2)}s.wav`;
+    save(await this.#askFor("call", start, end), name);
   }
 }
