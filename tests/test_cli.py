@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 import uaf
 from tests.helpers import uaf_command, write_wav
 from uaf import InputError
-from uaf.predict.batch import Output, expand
+from uaf.predict.batch import expand
 from uaf.predict.export import WRITERS
+from uaf.predict.output import Output
 
 
 @pytest.fixture(scope="module")
@@ -72,11 +73,13 @@ def test_misuse_exits_with_2(pig_file, options):
 def test_raven_and_audacity_open_in_crowsetta(pig_model, records, tmp_path):
     events = [event for record in records for event in record["events"]]
     (tmp_path / "raven.txt").write_text(export("raven", pig_model, records))
-    table = crowsetta.formats.bbox.Raven.from_file(tmp_path / "raven.txt").df
-    assert table["annotation"].tolist() == [event["label"] for event in events]
-    assert table["Selection"].tolist() == list(range(1, len(events) + 1))
+    raven = crowsetta.formats.bbox.Raven.from_file(tmp_path / "raven.txt")
+    table = raven.df
+    assert len(raven.to_bbox()) == len(events) + 1
+    assert table["annotation"].tolist() == ["not judged (error)", *(event["label"] for event in events)]
+    assert table["Selection"].tolist() == list(range(1, len(events) + 2))
     shifts = (table["begin_time_s"] - table["File Offset (s)"]).round(2).unique()
-    assert shifts.tolist() == pytest.approx([2, 2 + records[2]["duration"]], abs=0.01)
+    assert shifts.tolist() == pytest.approx([0, 2, 2 + records[2]["duration"]], abs=0.01)
     (tmp_path / "labels.txt").write_text(export("audacity", pig_model, records[2:3]))
     sequence = crowsetta.formats.seq.AudSeq.from_file(tmp_path / "labels.txt").to_seq()
     assert sequence.onsets_s.tolist() == pytest.approx(
@@ -85,20 +88,22 @@ def test_raven_and_audacity_open_in_crowsetta(pig_model, records, tmp_path):
 
 
 def test_counts_add_up_to_the_events(pig_model, records):
-    rows = list(csv.reader(io.StringIO(export("counts", pig_model, records))))[1:]
-    events = len(export("events", pig_model, records).splitlines()) - 1
-    assert sum(int(count) for row in rows for count in row[3:]) == events > 0
+    counts, events = (
+        list(csv.DictReader(io.StringIO(export(form, pig_model, records)))) for form in ("counts", "events")
+    )
+    total = sum(int(row[label] or 0) for row in counts for label in pig_model.labels)
+    assert total == sum(bool(row["label"]) for row in events) > 0
 
 
 @given(st.sampled_from("=+-@"), st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=12))
 def test_names_stay_text_in_every_spreadsheet(pig_model, records, sign, rest):
     record = records[2] | {"file": sign + rest}
-    for form in ("csv", "events", "counts"):
+    for form in ("csv", "events", "counts", "present"):
         text = export(form, pig_model, [record])
         assert (
             text[0] == "\ufeff" and list(csv.reader(io.StringIO(text, newline="")))[1][0] == f"'{sign}{rest}"
         )
-    assert {line.count("\t") for line in export("raven", pig_model, [record]).splitlines()} == {10}
+    assert {line.count("\t") for line in export("raven", pig_model, [record]).splitlines()} == {11}
 
 
 @pytest.mark.parametrize("form", ["raven", "csv", "jsonl"])
@@ -109,8 +114,8 @@ def test_a_write_that_was_cut_short_is_made_good(pig_model, records, tmp_path, f
             output.add(record)
     out.write_bytes(out.read_bytes()[:-9])
     with Output(out, WRITERS[form](pig_model.config), {"model": "a"}) as output:
-        assert output.pending(files) == files[2:]
-        for record in records[2:]:
+        assert output.pending(files) == [files[0], *files[2:]]  # the first gave an error
+        for record in [records[0], *records[2:]]:
             output.add(record)
     assert out.read_bytes().decode() == export(form, pig_model, records)
 

@@ -1,8 +1,5 @@
 """`uaf predict` and `uaf models`."""
 
-import sys
-from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +8,7 @@ from typer import Argument, Exit, Option
 from uaf.errors import InputError
 
 MODEL_HELP = "A bundled name, a folder, or owner/name[@revision] on the Hub."
-Format = Literal["table", "jsonl", "csv", "events", "counts", "raven", "audacity"]
+Format = Literal["table", "jsonl", "csv", "events", "counts", "present", "raven", "audacity"]
 _FORMAT_BY_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".csv": "csv"}
 
 
@@ -23,6 +20,7 @@ def predict(
     longitude: float | None = None,
     noise_snr: Annotated[float | None, Option(metavar="DB", help="Inject white noise at this SNR.")] = None,
     noise_on: Annotated[str | None, Option(metavar="STREAM|audio", help="[default: audio]")] = None,
+    min_confidence: Annotated[float, Option(metavar="P", help="Leave out events below this, 0 to 1.")] = 0,
     form: Annotated[Format | None, Option("--format", help="[default: table, or as --out ends]")] = None,
     out: Annotated[Path | None, Option(help="Write here, and go on with an interrupted run.")] = None,
     device: Annotated[Literal["cpu", "cuda"] | None, Option(help="[default: cuda if there is one]")] = None,
@@ -33,41 +31,13 @@ def predict(
     if (latitude is None) != (longitude is None):
         raise InputError("--latitude and --longitude go together.")
     from uaf import Noise, load
-    from uaf.predict.batch import Output, encoded, expand
-    from uaf.predict.export import WRITERS
-    from uaf.progress import say, track
+    from uaf.predict.batch import Options, predict_paths
 
     noise = None if noise_snr is None else Noise(noise_snr, noise_on or "audio")
     location = None if latitude is None or longitude is None else (latitude, longitude)
-    loaded = load(model, device)
-    spec = loaded.config.network
-    loaded.check_options(noise, location)
-    files = expand(paths, bool(spec.named("audio")), bool(spec.named("photo")) and photo is None)
     form = form or _FORMAT_BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
-    writer, failed = WRITERS[form](loaded.config), False
-    with ExitStack() as stack:
-        todo, output = files, None
-        if out:
-            settings = {"model": loaded.name, "format": form, "photo": photo, "location": location}
-            output = stack.enter_context(Output(out, writer, settings | {"noise": noise and asdict(noise)}))
-            todo = output.pending(files)
-            failed = output.any_failed(set(files) - set(todo))
-            if len(todo) < len(files):
-                say(f"{len(files) - len(todo)} of {len(files)} files are already in {out}.")
-        else:
-            sys.stdout.buffer.write(encoded(writer.header()))
-        results = loaded.predict_many(todo, photo, noise=noise, location=location)
-        for result in track(results, "Analysing", len(todo)) if out or not sys.stdout.isatty() else results:
-            if output:
-                output.add(result.to_dict())
-            else:
-                sys.stdout.buffer.write(encoded(writer.write(result.to_dict())))
-                sys.stdout.buffer.flush()
-            failed |= result.status == "error"
-            if out or form != "table":
-                for message in filter(None, [result.error, *result.notes]):
-                    say(f"{result.file}: {message}")
-    raise Exit(int(failed))
+    options = Options(photo, noise, location, min_confidence)
+    raise Exit(min(predict_paths(load(model, device), paths, form, out, options), 1))
 
 
 def models() -> None:

@@ -6,42 +6,27 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from uaf.checkpoint.config import Config
+from uaf.predict.coverage import Unjudged, unjudged
 from uaf.predict.result import Record
+from uaf.predict.selections import Audacity, Raven
 from uaf.predict.votes import count_events
+from uaf.predict.writer import Writer, as_text, one_line, timed_rows
 
 COUNT_BIN_S = 60
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-class Writer:
-    """It counts the seconds and events that it has written, since some formats run on from file to file."""
-
-    suffix = ".txt"
-
-    def __init__(self, config: Config) -> None:
-        self.config, self.elapsed, self.events = config, 0.0, 0
-
-    def header(self) -> str:
-        return ""
-
-    def write(self, record: Record) -> str:
-        text = self._lines(record)
-        self.elapsed += record["duration"] or 0
-        self.events += len(record["events"])
-        return text
-
-    def _lines(self, record: Record) -> str:
-        raise NotImplementedError
-
-    def _span(self, event: Record) -> str:
-        return f"{self.elapsed + event['start']:.4f}\t{self.elapsed + event['end']:.4f}"
+_EVENT_FIELDS = ("start", "end", "label", "confidence")
+_VERSION_1_FIELDS = (
+    "file model status label confidence probabilities weights uncertainty chunks error duration events "
+    "inputs notes"
+).split()
 
 
 class Jsonl(Writer):
     suffix = ".jsonl"
 
     def _lines(self, record: Record) -> str:
+        if self.version == 1:
+            events = [{name: event[name] for name in _EVENT_FIELDS} for event in record["events"]]
+            record = {name: record[name] for name in _VERSION_1_FIELDS} | {"events": events}
         return json.dumps(record, separators=(",", ":")) + "\n"
 
 
@@ -56,18 +41,27 @@ class Table(Writer):
         text = self._row(
             record["status"], self._named(label), f"{confidence:.0%}" if label else "", record["file"]
         )
-        counts = Counter(event["label"] for event in record["events"])
-        events = [", ".join(f"{name} {count}" for name, count in counts.most_common())] * (counts.total() > 1)
-        details = filter(None, [record["error"], *record["notes"], *(f"Events: {each}" for each in events)])
-        return text + "".join(f"    {_one_line(detail)}\n" for detail in details)
+        details = filter(None, [record["error"], *record["notes"], self._events(record)])
+        return text + "".join(f"    {one_line(detail)}\n" for detail in details)
+
+    def _events(self, record: Record) -> str | None:
+        events = record["events"]
+        if len(events) == 1 and all(events[0][name] == record[name] for name in ("label", "status")):
+            return None  # the row says it all
+        unsure = _by_label(_unsure(events) if self.version > 1 else [])
+        counts = (
+            f"{label} {count}" + f" ({unsure[label]} unsure)" * bool(unsure[label])
+            for label, count in _by_label(events).most_common()
+        )
+        return f"Events: {', '.join(counts)}" if events else None
 
     def _named(self, label: str | None) -> str:
         shown = label and self.config.display(label)
-        return _one_line(f"{label} ({shown})" if shown != label else label or "")
+        return one_line(f"{label} ({shown})" if shown != label else label or "")
 
     def _row(self, status: str, answer: str, confidence: str, file: str) -> str:
         width = min(max(len("answer"), *(len(self._named(label)) for label in self.config.labels)), 48)
-        return f"{status:<12}  {answer:<{width}}  {confidence:>10}  {_one_line(file)}\n"
+        return f"{status:<12}  {answer:<{width}}  {confidence:>10}  {one_line(file)}\n"
 
 
 class Csv(Writer):
@@ -79,28 +73,34 @@ class Csv(Writer):
     def header(self) -> str:
         labels, streams = self.config.labels, self.config.network.streams
         names = [*self._FIELDS, "notes", *(f"weight {name}" for name in streams)]
-        return _sheet(
-            [[*names, *(f"{kind} {label}" for kind in ("probability", "events") for label in labels)]], True
-        )
+        kinds = ("probability", "events", *self._newer("unsure"))
+        return _sheet([[*names, *(f"{kind} {label}" for kind in kinds for label in labels)]], True)
 
     def _lines(self, record: Record) -> str:
-        labels, counts = self.config.labels, Counter(event["label"] for event in record["events"])
+        labels, complete = self.config.labels, not unjudged(record)
+        events, unsure = (
+            self._counts(map(_by_label(some).__getitem__, labels), complete)
+            for some in (record["events"], _unsure(record["events"]))
+        )
         cells = [*(record[name] for name in self._FIELDS), " ".join(record["notes"])]
         cells += [(record["weights"] or {}).get(name) for name in self.config.network.streams]
         cells += [(record["probabilities"] or {}).get(label) for label in labels]
-        return _sheet([[*cells, *(None if record["error"] else counts[label] for label in labels)]])
+        return _sheet([[*cells, *events, *self._newer(*unsure)]])
 
 
 class Events(Writer):
-    """A row for each event."""
+    """A row for each event, and one without a label for each stretch that was not judged."""
 
     suffix = ".csv"
 
     def header(self) -> str:
-        return _sheet([["file", "start", "end", "label", "confidence", "status"]], True)
+        return _sheet([["file", *_EVENT_FIELDS, *self._newer("status")]], True)
 
     def _lines(self, record: Record) -> str:
-        return _sheet([record["file"], *event.values()] for event in record["events"])
+        return _sheet(
+            [record["file"], *map(row.get, _EVENT_FIELDS), *self._newer(row["status"])]
+            for row in timed_rows(record)
+        )
 
 
 class Counts(Writer):
@@ -109,42 +109,45 @@ class Counts(Writer):
     suffix = ".csv"
 
     def header(self) -> str:
-        return _sheet([["file", "start", "end", *self.config.labels]], True)
+        labels = self.config.labels
+        unsure = (f"unsure {label}" for label in labels)
+        return _sheet([["file", "start", "end", *labels, *self._newer(*unsure, "status")]], True)
 
     def _lines(self, record: Record) -> str:
-        counts = count_events(record["events"], COUNT_BIN_S)
-        length = record["duration"] or 0
-        return _sheet(
-            [record["file"], minute * COUNT_BIN_S, min((minute + 1) * COUNT_BIN_S, length)]
-            + [counts[minute, label] for label in self.config.labels]
-            for minute in range(-int(-length // COUNT_BIN_S))
-        )
+        labels, length, gaps = self.config.labels, record["duration"] or 0, unjudged(record)
+        tallies = [count_events(some, COUNT_BIN_S) for some in (record["events"], _unsure(record["events"]))]
+
+        def row(start: float | None, end: float | None, status: str, minute: int = -1) -> list[object]:
+            events, unsure = (
+                self._counts((tally[minute, label] for label in labels), status == "judged")
+                for tally in tallies
+            )
+            return [record["file"], start, end, *events, *self._newer(*unsure, status)]
+
+        rows = []
+        for minute in range(-int(-length // COUNT_BIN_S)):
+            span = minute * COUNT_BIN_S, min((minute + 1) * COUNT_BIN_S, length)
+            rows.append(row(*span, _coverage(gaps, *span), minute))
+        beyond = (gap for gap in gaps if gap.start is None or not gap.touches(-1, length))
+        return _sheet([*rows, *(row(gap.start, gap.end, gap.status) for gap in beyond)])
 
 
-class Raven(Writer):
-    suffix = ".selections.txt"
+class Present(Writer):
+    """A row for each label that has an `ok` event. Rows without a label say why the list may be short."""
+
+    suffix = ".csv"
+    _FIELDS = ("label", "scientific_name", "confidence", "events", "first", "last", "status")
 
     def header(self) -> str:
-        return (
-            "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
-            "Annotation\tConfidence\tBegin Path\tFile Offset (s)\n"
-        )
+        return _sheet([["file", *self._FIELDS]], True)
 
     def _lines(self, record: Record) -> str:
-        path = _as_text(_one_line(record["file"]))
-        return "".join(
-            f"{number}\tSpectrogram 1\t1\t{self._span(event)}\t"
-            f"0.0\t{self.config.sound.sample_rate / 2}\t{_as_text(_one_line(event['label']))}\t"
-            f"{event['confidence']:.4f}\t{path}\t{event['start']:.4f}\n"
-            for number, event in enumerate(record["events"], self.events + 1)
-        )
-
-
-class Audacity(Writer):
-    """Over several files the times accumulate, as when the files are placed end to end."""
-
-    def _lines(self, record: Record) -> str:
-        return "".join(f"{self._span(event)}\t{_one_line(event['label'])}\n" for event in record["events"])
+        rows = [each | {"status": "ok"} for each in record["present"]]
+        if (events := record["events"]) and not rows:
+            span = {"first": events[0]["start"], "last": events[-1]["end"]}
+            rows.append({"events": len(events), "status": "unsure"} | span)
+        rows += [{"first": gap.start, "last": gap.end, "status": gap.status} for gap in unjudged(record)]
+        return _sheet([record["file"], *map(row.get, self._FIELDS)] for row in rows)
 
 
 WRITERS: dict[str, type[Writer]] = {
@@ -153,23 +156,30 @@ WRITERS: dict[str, type[Writer]] = {
     "csv": Csv,
     "events": Events,
     "counts": Counts,
+    "present": Present,
     "raven": Raven,
     "audacity": Audacity,
 }
+
+
+def _coverage(gaps: list[Unjudged], start: float, end: float) -> str:
+    if whole := next((gap for gap in gaps if gap.covers(start, end)), None):
+        return whole.status
+    return "partial" if any(gap.touches(start, end) for gap in gaps) else "judged"
+
+
+def _unsure(events: list[Record]) -> list[Record]:
+    return [event for event in events if event["status"] == "unsure"]
+
+
+def _by_label(events: list[Record]) -> Counter[str]:
+    return Counter(event["label"] for event in events)
 
 
 def _sheet(rows: Iterable[Sequence[object]], first: bool = False) -> str:
     """CSV for Excel, which needs a byte-order mark to read UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows(
-        [_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return "\ufeff" * first + text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
-
-
-def _one_line(text: str) -> str:
-    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
