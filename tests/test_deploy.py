@@ -153,6 +153,14 @@ def test_the_listing_names_what_is_private_and_what_is_removed(hub, deploy, pig_
     assert space.private and not any(name.startswith("examples") for name in space.files)
 
 
+def test_an_example_that_the_space_would_not_offer_is_named(pig_file, tmp_path, capsys):
+    content = pig_file.read_bytes()
+    folder = write_files(tmp_path / "mine", {"pig-valence/a.wav": content, "goats/b.wav": content})
+    publish.deploy("dry/zoo", ["pig-valence"], examples=folder, dry_run=True)
+    said = capsys.readouterr().err
+    assert "goats/b.wav is not offered" in said and "a.wav" not in said
+
+
 def test_a_dry_run_changes_nothing_and_needs_no_login(hub, deploy, monkeypatch):
     assert "the model dry/pig-valence (new;" in deploy("dry/zoo", dry_run=True)
     monkeypatch.setenv("HF_TOKEN", "")

@@ -18,6 +18,7 @@ from uaf.checkpoint.store import read_checkpoint
 from uaf.errors import InputError, ModelError
 from uaf.signal.feature_specs import BirdnetSpec
 from uaf.web import space as files
+from uaf.web.examples import Examples
 
 _BOILERPLATE = {".gitattributes"}
 
@@ -63,6 +64,10 @@ class Deployment:
         self._folder = Path(tempfile.mkdtemp(prefix="uaf-space-"))
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._examples = files.write_examples(self._folder, examples)
+        if examples:  # read as the Space will, where a model has its name on the Hub
+            with tempfile.TemporaryDirectory() as scratch:
+                staged = Examples(str(self._folder / files.EXAMPLES), Path(scratch))
+            staged.report_unused({repo: model.config for repo, model in self._models.items()})
         files.write_code(self._folder)
         files.write_app(self._folder, list(self._models), visitor_models)
         self._api = hub.HfApi(token=True)
