@@ -1,6 +1,7 @@
 """What keeps one visitor from costing the others: uploads, photos, long recordings and a failing Hub."""
 
 import asyncio
+import json
 import subprocess
 import sys
 import threading
@@ -25,7 +26,7 @@ from uaf.signal.photo import read_photo
 from uaf.web import model_cache, uploads
 from uaf.web.lanes import BUSY, Lane
 from uaf.web.model_cache import ModelCache
-from uaf.web.routes import queued_calls
+from uaf.web.routes import server_functions
 from uaf.web.service import FAILED, Service
 from uaf.web.settings import Settings
 
@@ -114,7 +115,8 @@ def test_a_fault_of_ours_is_one_sentence_and_is_logged(service, monkeypatch, cap
     monkeypatch.setattr(service.models, "get", lambda name: {}["a secret"])
     record = service.predict("example:synthetic-pig", None, None, NOTHING, NOTHING)
     assert (record["status"], record["error"]) == ("error", FAILED) and "a secret" in caplog.text
-    assert queued_calls(service)[0]("", "example:synthetic-pig", None) == {"error": FAILED}
+    on_the_page = server_functions(service)[0]({"audio": "example:synthetic-pig"})
+    assert json.loads(on_the_page.body) == {"error": {"code": "library.failed"}}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's record of peak memory")
