@@ -23,6 +23,7 @@ NAMES = {
     "latitude": "latitude lat",
     "longitude": "longitude lon lng long",
     "scientific": "scientificname",
+    "licence": "licence license",
     "annotations": "annotations annotationfile selections selectiontable",
 }
 SPLITS = {

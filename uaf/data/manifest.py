@@ -65,6 +65,8 @@ def add_table(data: Dataset, table: Table, finder: FileFinder, columns: Columns)
                 data.rows.append(row)
         except InputError as error:
             data.problems.append(f"{origin}: {error}")
+        if values["licence"]:
+            data.licences.add(values["licence"])
         if values["scientific"]:
             data.scientific[values["label"]] = values["scientific"]
     for path, rows in annotated.items():

@@ -56,6 +56,7 @@ class Dataset:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     scientific: dict[str, str] = field(default_factory=dict)
+    licences: set[str] = field(default_factory=set)  # as a table spells them
     without_calls: list[Path] = field(default_factory=list)  # recordings whose annotation table is empty
     sources: dict[str, str] = field(
         default_factory=dict
@@ -78,6 +79,7 @@ class Dataset:
         self.notes += other.notes
         self.without_calls += other.without_calls
         self.scientific |= other.scientific
+        self.licences |= other.licences
         self.sources |= other.sources
         self.left_out |= other.left_out
 
