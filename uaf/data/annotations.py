@@ -19,7 +19,7 @@ from uaf.data.columns import (
     stretch,
 )
 from uaf.data.finder import FileFinder
-from uaf.data.predictions import is_predictions
+from uaf.data.predictions import NOT_JUDGED, is_not_judged, is_predictions
 from uaf.data.rows import Columns, Dataset, Row
 from uaf.data.table import Table, is_number, key, number
 from uaf.errors import InputError
@@ -67,6 +67,9 @@ def read_marks(
     for part in parts:
         several = len({values["file"] for _, values, _ in part}) > 1 or bool(recording and len(parts) == 1)
         for origin, values, cells in part:
+            if is_not_judged(values["label"], cells.get("status")):
+                marks.left_out[origin] = NOT_JUDGED
+                continue
             try:
                 path = find(values["file"]) if find and values["file"] else None if find else recording
                 if path is None:

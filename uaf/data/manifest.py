@@ -22,6 +22,7 @@ from uaf.data.columns import (
     stretch,
 )
 from uaf.data.finder import FileFinder
+from uaf.data.predictions import NOT_JUDGED, is_not_judged
 from uaf.data.rows import Columns, Dataset, Row
 from uaf.data.table import Table, key
 from uaf.errors import InputError
@@ -56,7 +57,10 @@ def add_table(data: Dataset, table: Table, finder: FileFinder, columns: Columns)
         if role in found
     }
     annotated = defaultdict(list)
-    for origin, values, _ in row_values(table, found):
+    for origin, values, cells in row_values(table, found):
+        if not values["annotations"] and is_not_judged(values["label"], cells.get("status")):
+            data.left_out[origin] = NOT_JUDGED
+            continue
         try:
             row = _row(origin, values, found, find)
             if values["annotations"]:

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterable
 
 from uaf.data.parquet import holds_media
-from uaf.data.rows import listed
+from uaf.data.rows import listed, loose
 from uaf.data.table import SCORE, Table
+from uaf.predict.coverage import REASONS, span_name
 
 PREDICTIONS = (
     "a model's predictions are not labels; once they are checked, give the table itself as DATA, or list it "
     "in a manifest"
 )
+NOT_JUDGED = "it marks sound that a model did not judge, not a call"
+_SPAN_NAMES = {loose(span_name(reason)) for reason in REASONS}
 _SCORES = re.compile("confidence|probability|^prob$|^score")
 
 
@@ -28,6 +31,11 @@ def is_predictions(table: Table) -> bool:
 def is_our_output(table: Table) -> bool:
     """`uaf predict --out` leaves a journal."""
     return table.path.with_name(f".{table.path.name}.journal").exists()
+
+
+def is_not_judged(label: str, status: str | None) -> bool:
+    """Whether a row of our own exports stands for such sound. One that was given a label no longer does."""
+    return loose(label) in _SPAN_NAMES if label else status in REASONS
 
 
 def unchecked(tables: Iterable[Table]) -> str:

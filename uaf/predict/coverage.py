@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from uaf.predict.result import Record
 from uaf.signal.unread import unread_stretches
 
+REASONS = ("error", "out_of_scope", "no_sound", "unread")
 _ROUNDING_S = 0.01  # of the times in a note
 
 
 @dataclass(frozen=True)
 class Unjudged:
-    status: str  # `error`, `out_of_scope`, `no_sound` (a photo alone) or `unread`
+    status: str  # one of `REASONS`; `no_sound` is a photo alone
     start: float | None = None
     end: float | None = None
 
@@ -21,6 +22,11 @@ class Unjudged:
         return (self.start or 0) <= start + _ROUNDING_S and (
             self.end is None or self.end >= end - _ROUNDING_S
         )
+
+
+def span_name(reason: str) -> str:
+    """In the formats where every span needs a label."""
+    return f"not judged ({reason})"
 
 
 def unjudged(record: Record) -> list[Unjudged]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from uaf.predict.coverage import span_name
 from uaf.predict.result import Record
 from uaf.predict.writer import Writer, as_text, one_line, timed_rows
 
@@ -28,7 +29,7 @@ class _Timeline(Writer):
         for row in (row for row in rows if "label" not in row):
             start = min(row["start"] or 0, max(length - _MARK_S, 0))
             end = max(min(row["end"] or length, length), start + _MARK_S)
-            row |= {"start": start, "end": end, "label": f"not judged ({row['status']})"}
+            row |= {"start": start, "end": end, "label": span_name(row["status"])}
         return rows
 
     def _times(self, span: Record) -> list[str]:
