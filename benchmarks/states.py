@@ -72,6 +72,7 @@ def states(page: Page, url: str) -> Iterator[str]:
     give(DATA / "examples" / "blackbird-photo.jpg", "photo")
     yield "disagreement"
     page.click("#live")
+    page.wait_for_selector("#meter")
     page.wait_for_selector("#why")
     yield "live"
     page.click("#record")

@@ -134,6 +134,7 @@ def test_the_first_example_is_heard_and_gets_both_answers_in_the_browsers_langua
     expect(page.locator("#explained")).to_contain_text("die Situation")
     page.set_input_files("#audio-file", {"name": "a.wav", "mimeType": "", "buffer": b"words " * 40})
     expect(page.locator("#detail")).to_contain_text("a.wav ist keine Audiodatei")
+    expect(page.locator("#actions")).to_be_hidden()  # trying again would not help
 
 
 def test_the_slider_moves_the_plotted_weights_with_no_request(visit, pig_model, pig_file):
@@ -250,6 +251,7 @@ def test_whatever_fails_can_be_tried_again_and_a_lost_upload_is_sent_by_itself(v
     page = visit(before=lambda page: [fail_once(page, each) for each in ("**/uaf/plotly*", "**/upload*")])
     page.set_input_files("#audio-file", pig_file)
     expect(page.locator("#detail")).to_contain_text("pig.wav could not be sent")
+    expect(page.locator(".toast-body")).to_be_hidden()
     lost = []
 
     def lose_a_sweep(route):

@@ -123,6 +123,7 @@ def test_a_noisy_stretch_is_told_and_sent_by_itself(pig_model, pig_sound, tmp_pa
     assert frame["caption"]["change"]["after"] == pytest.approx(
         result.votes.weights[within, 0].mean(), abs=0.006
     )
+    assert frame["weights"][0]["share"] == pytest.approx(frame["caption"]["change"]["after"], abs=0.006)
     assert len(frame["chunks"]["rows"]) < len(first["chunks"]) / 2
     calls = [
         (start, pig_model.labels[int(label)])

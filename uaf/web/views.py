@@ -18,6 +18,7 @@ from uaf.signal.photo import to_image
 from uaf.web import wording
 from uaf.web.animals import animal_of, choice_of
 from uaf.web.messages import message, text
+from uaf.web.noise_effect import noise_effect
 
 View = dict[str, Any]
 Table = NDArray[np.float64]
@@ -62,6 +63,7 @@ class Presenter:
         self.config, self.analysis, self.clean = model.config, clean, clean.result
         self.timeline = clean.overview and Timeline(self.config, clean.overview, self.clean.votes)
         self.streams = [name for name, share in (self.clean.weights or {}).items() if share]
+        self._heard = set(self.config.network.named("audio"))
         self._places = {label: place for place, label in enumerate(self.config.labels)}
         self._tables = self._tabulate(self.clean)
 
@@ -94,7 +96,6 @@ class Presenter:
                 | {"shows": {name: pictures.setdefault(url, len(pictures)) for name, url in shown.items()}}
                 | {"levels": timeline and timeline.levels(noise, streams)}
             )
-        heard = set(self.config.network.named("audio"))
         return {
             "steps": STEPS_DB,
             "pictures": list(pictures),
@@ -102,18 +103,19 @@ class Presenter:
                 {
                     "on": on,
                     "title": wording.target_name(self.config, streams),
-                    "audible": streams[0] in heard,
+                    "audible": streams[0] in self._heard,
                     "frames": frames[on],
                     "note": wording.target_note(self.config, streams),
                 }
                 for on, streams in sorted(
-                    targets.items(), key=lambda each: (len(each[1]), each[1][0] not in heard)
+                    targets.items(), key=lambda each: (len(each[1]), each[1][0] not in self._heard)
                 )
             ],
         }
 
     def frame(self, result: Result, noise: Noise | None = None, streams: list[str] | None = None) -> View:
-        config, clean = self.config, self.clean.weights or {}
+        config, streams = self.config, streams or []
+        effect = noise_effect(self.clean, result, noise if set(streams) & self._heard else None)
         shades = stream_colours(list(config.network.streams))
         ranked = sorted((result.probabilities or {}).items(), key=lambda each: -each[1])[:_BARS]
         return {
@@ -121,7 +123,7 @@ class Presenter:
             "label": result.label,
             "answer": wording.answer(config, result, noise is not None and self.clean.status == "ok"),
             "alone": wording.alone(config, result),
-            "caption": wording.what_happened(config, self.clean, result, noise, streams or []),
+            "caption": wording.what_happened(config, effect, streams),
             "bars": [
                 {"label": self._places[label], "share": round(share, 4)}
                 for place, (label, share) in enumerate(ranked * result.answered)
@@ -129,9 +131,8 @@ class Presenter:
             ],
             "weights": [
                 {"name": text(wording.stream_name(config, name)), "colour": shades[name]}
-                | {"share": result.weights[name], "clean": clean[name]}
-                for name in self.streams
-                if result.weights
+                | {"share": share, "clean": clean}
+                for name, (clean, share) in (effect.weights if effect else {}).items()
             ],
         }
 

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from uaf.checkpoint.config import Config
-from uaf.predict.result import Result
-from uaf.predict.votes import Votes
-from uaf.signal.noise import Noise
+from uaf.predict.result import Record, Result
 from uaf.web.messages import Message, from_library, message, text
+from uaf.web.noise_effect import NoiseEffect
 
 _GUESSES, _LEAST_GUESS = 3, 0.05
 
@@ -65,16 +62,11 @@ def answer(config: Config, result: Result, noisy: bool) -> dict[str, Any]:
     assert result.label is not None and result.probabilities is not None
     if result.disagree:
         return _card("disagree", **{name: _said(config, each) for name, each in result.inputs.items()})
-    present = {each["label"]: each["events"] for each in result.present}
-    kinds = {
-        label: message("kind", label=label_name(config, label), count=count)
-        for label, count in present.items()
-    }
     wording = config.wording(result.label)
     care = {"care": message("answer.care")} if wording.sensitive else {}
     if result.status == "unsure":
-        if len(kinds) > 1 and not noisy:  # sure calls that differ, which one call cannot be
-            return _card("mix", kinds=list(kinds.values())) | care
+        if len(result.present) > 1 and not noisy:  # sure calls that differ, which one call cannot be
+            return _card("mix", kinds=_kinds(config, result.present)) | care
         ranked = sorted(result.probabilities.items(), key=lambda each: -each[1])[:_GUESSES]
         guesses = [
             message("guess", label=label_name(config, label), share=share)
@@ -84,7 +76,7 @@ def answer(config: Config, result: Result, noisy: bool) -> dict[str, Any]:
         varied = len({event["label"] for event in result.events}) > 1
         also = {"also": message("unsure.varied")} if varied else {}
         return _card("noisy" if noisy else "unsure", guesses=guesses) | also | care
-    others = [kind for label, kind in kinds.items() if label != result.label]
+    others = _kinds(config, [each for each in result.present if each["label"] != result.label])
     closest = message("answer.closest", count=len(config.labels))
     return care | {
         "kicker": message("answer.kicker"),
@@ -115,43 +107,39 @@ def notes(result: Result) -> list[Message]:
     return found + [message(f"alone.only_{name}") for name in used if len(used) == 1]
 
 
-def what_happened(
-    config: Config, clean: Result, result: Result, noise: Noise | None, streams: list[str]
-) -> Message:
-    """One line under the plot, from the numbers themselves: for a noisy stretch, from its chunks alone."""
-    if not clean.weights or not result.weights:
+def what_happened(config: Config, effect: NoiseEffect | None, streams: list[str]) -> Message:
+    """One line under the plot, from the numbers themselves. `streams` are the noisy ones."""
+    if effect is None:
         return message("caption.no_call")
-    used = {name: share for name, share in clean.weights.items() if share}
-    if noise is None:
-        shares = [message("share", name=_the(config, name), share=share) for name, share in used.items()]
-        return message("caption.clean", shares=shares) if len(used) > 1 else message("caption.clean_alone")
-    name = _the(config, streams[0]) if len(streams) == 1 else text("the sound")
-    everything = set(streams) >= set(used)
-    whole = not noise.start and (noise.end is None or noise.end >= (clean.duration or 0))
-    if whole or streams[0] not in config.network.named("audio") or not clean.votes or not result.votes:
-        if everything:
-            return _change("uncertainty", name, clean.uncertainty or 0, result.uncertainty or 0)
-        shares_of = (sum(weights[each] for each in streams) for weights in (clean.weights, result.weights))
-        return _change("weight", name, *shares_of)
-    starts, ends = clean.votes.spans.T
-    within = clean.votes.voted & (ends > (noise.start or 0)) & (starts < (noise.end or np.inf))
-    if not within.any():
+    if not streams:
+        shares = [
+            message("share", name=_the(config, name), share=was) for name, (was, _) in effect.weights.items()
+        ]
+        return message("caption.clean", shares=shares) if len(shares) > 1 else message("caption.clean_alone")
+    if effect.reach == "nothing":
         return message("caption.pause")
-
-    def mean(votes: Votes) -> float:
-        noisy = [votes.streams.index(each) for each in streams]
-        return float(
-            (votes.confidences if everything else votes.weights[:, noisy].sum(axis=1))[within].mean()
-        )
-
-    change = _change("confidence" if everything else "weight", name, mean(clean.votes), mean(result.votes))
-    return message("caption.stretch", change=change)
+    name = _the(config, streams[0]) if len(streams) == 1 else text("the sound")
+    if set(effect.weights) - set(streams):
+        shares_of = (effect.weights.get(each, (0, 0)) for each in streams)
+        change = _change("weight", name, *map(sum, zip(*shares_of, strict=True)))
+    else:
+        change = _change("confidence" if effect.reach == "stretch" else "uncertainty", name, *effect.measure)
+    return message("caption.stretch", change=change) if effect.reach == "stretch" else change
 
 
 def _change(measure: str, name: Message, before: float, after: float) -> Message:
     before, after = round(before, 2), round(after, 2)
     way = "stayed" if before == after else "fell" if after < before else "rose"
     return message(f"caption.{measure}_{way}", name=name, before=before, after=after)
+
+
+def _kinds(config: Config, present: list[Record]) -> list[Message]:
+    """The commonest few, with their counts."""
+    kinds = [
+        message("kind", label=label_name(config, each["label"]), count=each["events"])
+        for each in sorted(present, key=lambda each: -each["events"])
+    ]
+    return kinds[:_GUESSES] + [message("answer.others")] * (len(kinds) > _GUESSES)
 
 
 def _the(config: Config, stream: str) -> Message:

@@ -63,11 +63,11 @@ export function showAnimal({ models, examples, takes }, onExample) {
   };
 }
 
-function about({ title, name, record, labels, limits, credits }) {
+function about({ title, summary, name, record, labels, limits, credits }) {
   const list = (items, properties) => make("ul", properties, ...items.map((item) => make("li", {}, say(item))));
   return [
     make("h3", {}, say(title)),
-    make("p", {}, t("model.knows", { labels: labels.map((label) => label.name) }), " ", say(record)),
+    make("p", {}, say(summary), " ", t("model.knows", { labels: labels.map((label) => label.name) }), " ", say(record)),
     list(limits),
     make("p", { className: "quiet" }, t("model.credits", { name })),
     list(credits, { className: "quiet", lang: "en" }),

@@ -42,11 +42,11 @@ export function showAnswers([{ model }, ...others], frame, noisy, onLead) {
 
 function otherAnswer(other, noisy, onLead) {
   const { model, view } = other;
-  const { headline, detail, confidence, kicker } = view.frame.answer;
+  const { headline, detail, also, confidence, kicker } = view.frame.answer;
   const title = noisy ? t("answer.without_noise", { title: model.title }) : say(model.title);
   const head = make("h3", {}, capital(say(headline)), make("span", {}, say(confidence ?? kicker)));
   const answered = isAnswered(view.frame);
-  const words = answered ? [make("p", {}, say(detail)), make("p", { className: "quiet" }, say(model.record))] : [];
+  const words = answered ? [make("p", {}, say(detail), " ", say(also)), make("p", { className: "quiet" }, say(model.record))] : [];
   const lead = onLead && answered ? button(t("answer.lead"), () => onLead(other), "link") : "";
   return make("div", { className: "other", dataset: { status: view.frame.status } }, make("p", { className: "quiet" }, title), head, ...words, lead);
 }

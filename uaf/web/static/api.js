@@ -1,5 +1,6 @@
 // Requests to the server. Every failure is thrown as a Failure, with a message for the visitor.
 
+const PASSING = /\.(unreachable|upload|upload_deleted|busy|failed|fetching|no_hub)$/;
 let gradio, maxMegabytes;
 
 export class Failure extends Error {
@@ -8,6 +9,9 @@ export class Failure extends Error {
     this.said = typeof code === "string" ? { ...values, code } : code;
   }
 }
+
+/** Whether the same request could succeed another time. A sentence with no code might. */
+export const mayPass = (error) => !/^(library|error|stretch)\./.test(error.said?.code) || PASSING.test(error.said.code);
 
 export function reason(error) {
   if (!error.said) console.error(error);

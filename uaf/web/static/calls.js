@@ -41,7 +41,10 @@ export class CallList {
     [this.#filter, this.#chosen, $("call-list").scrollTop] = [ALL, null, 0];
   }
 
+  /** With an endless `duration` the list grows, and stays at its end unless it was scrolled away. */
   show(calls, labels, duration) {
+    const list = $("call-list");
+    const follows = duration === Infinity && list.scrollTop + list.clientHeight > list.scrollHeight - ROW_PX;
     if (labels !== this.#labels) this.reset();
     [this.#labels, this.#duration] = [labels, duration];
     const counts = new Map(this.#filter === ALL ? [] : [[this.#filter, 0]]);
@@ -55,10 +58,11 @@ export class CallList {
     this.shown = this.#filter === ALL ? calls : calls.filter((call) => call[2] === this.#filter);
     setText("calls-title", t("calls.count", { count: calls.length }));
     $("filter").hidden = counts.size < 2 && this.#filter === ALL;
-    $("call-list").hidden = !this.shown.length;
+    list.hidden = !this.shown.length;
     $("previous").hidden = $("next").hidden = this.shown.length < 2;
-    $("call-list").style.maxHeight = `${(ROWS + 0.5) * ROW_PX}px`;
+    list.style.maxHeight = `${(ROWS + 0.5) * ROW_PX}px`;
     $("call-rows").style.height = `${this.shown.length * ROW_PX}px`;
+    if (follows) list.scrollTop = list.scrollHeight;
     this.#drawRows();
   }
 

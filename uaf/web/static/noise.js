@@ -1,6 +1,6 @@
 // The noise slider. It moves through one sweep, which is fetched once and held here.
 
-import { Failure, reason } from "./api.js";
+import { Failure, mayPass, reason } from "./api.js";
 import { $, chips, setText } from "./dom.js";
 import { clock, readClock, say, t } from "./words.js";
 
@@ -85,7 +85,7 @@ export class NoiseControls {
       [this.#sweep, this.stretch] = [sweep, stretch];
     } catch (error) {
       if (mine !== this.#turn) return;
-      $("sweep-retry").hidden = Boolean(error.said?.code?.startsWith("stretch."));
+      $("sweep-retry").hidden = !mayPass(error);
       return setText("target-note", reason(error));
     }
     if (!this.#target) this.#on = this.#sweep.targets[0].on;

@@ -2,7 +2,7 @@
 
 import { findExample, groupByAnimal, makeAnimal, showAnimal, showAnimals, titleOf } from "./animals.js";
 import { isAnswered, reveal, showActions, showCredits, showMessage, showNotes } from "./answer.js";
-import { ask, call, Failure, reason, withFiles } from "./api.js";
+import { ask, call, Failure, mayPass, reason, withFiles } from "./api.js";
 import { Capture } from "./capture.js";
 import { $, button, make, setText } from "./dom.js";
 import { connectEmbedPanel } from "./embed.js";
@@ -39,18 +39,16 @@ export class Page {
     $("animal-choice").hidden = query.get("layout") === "compact" && Boolean(model || animal);
     const named = this.animals.find(({ id }) => id === animal);
     this.#chooseAnimal(named ?? this.animals[0]);
-    if (model) showMessage("working", "fetching", "");
-    const mine = this.#turn;
-    try {
-      if (animal && !named) throw new Failure("error.no_animal", { name: animal });
-      if (model && !(await this.#loadModel(model))) return;
-      if (!example || this.#inQuiz) return;
-      const found = findExample(this.#animal, example);
-      if (!found) throw new Failure("library.no_example");
-      await this.#chooseExample(found);
-    } catch (error) {
-      if (mine === this.#turn || error.said?.code === "library.no_example") this.#fail(error, () => this.open(query));
+    if (animal && !named) return this.#fail(new Failure("error.no_animal", { name: animal }));
+    if (model) {
+      const mine = this.#turn;
+      showMessage("working", "fetching", "");
+      const failed = (error) => mine === this.#turn && this.#fail(error, () => this.open(query));
+      if (!(await this.#loadModel(model).catch(failed))) return;
     }
+    if (!example || this.#inQuiz) return;
+    const found = findExample(this.#animal, example);
+    await (found ? this.#chooseExample(found) : this.#fail(new Failure("library.no_example")));
   }
 
   #connect() {
@@ -109,6 +107,7 @@ export class Page {
 
   #chooseAnimal(animal, { named = null, keepExample = false } = {}) {
     [this.#animal, this.#named] = [animal, named];
+    if (!animal.takes.audio) this.capture.stop();
     this.#showChoices();
     showAnimal(animal, (example) => this.#hearExample(example));
     if (this.#inQuiz) return this.quiz.start(questionsFor(animal));
@@ -186,7 +185,7 @@ export class Page {
 
   #fail(error, retry) {
     this.panel.clear();
-    showMessage("error", "error", reason(error), button(t("retry"), retry));
+    showMessage("error", "error", reason(error), ...(mayPass(error) ? [button(t("retry"), retry)] : []));
   }
 
   /** Each model's view of the inputs that it takes. */
@@ -264,11 +263,11 @@ export class Page {
   }
 
   async #microphoneStopped(use, microphone, lost) {
-    if (use === "record" && (!lost || microphone.seconds > 0.3)) {
+    if (use === "record" && microphone.seconds) {
       const file = new File([await microphone.wav()], "recording.wav");
       this.#setInputs({ audio: { name: file.name, file, notes: lost ? [{ code: "microphone.lost_recording" }] : [] } });
     } else if ($("uaf").dataset.state !== "working") showNotes([{ code: lost ? "microphone.lost" : "live.stopped" }]);
-    else if (lost) this.#fail(new Failure("microphone.lost"), () => this.#startMicrophone(use));
+    else if (lost || !microphone.seconds) this.#fail(new Failure(lost ? "microphone.lost" : "microphone.mute"), () => this.#startMicrophone(use));
     else this.#analyse();
     if (lost) reveal();
   }

@@ -53,9 +53,11 @@ export class Playback {
   }
 
   #onTime(time) {
+    const [from, to] = this.chart.range;
+    const watched = !this.#playing || (this.#position >= from && this.#position <= to); // or the visitor looks elsewhere
     this.#playing = time !== null;
     for (const id of ["play", "listen"]) toggle(id, this.#playing, "play.stop", "play.play");
-    if (this.#playing) this.#moveTo(time);
+    if (this.#playing) this.#moveTo(time, watched);
     else if (this.#position > this.#duration - 0.1) this.#moveTo(0, false);
   }
 

@@ -53,6 +53,7 @@ export class ResultPanel {
     const { model, view, audio, photo, notes } = this.#lead;
     $("why").hidden = false;
     $("timeline").hidden = $("calls").hidden = !view.layout;
+    $("calls").classList.toggle("long", Boolean(heard) || view.duration > 60);
     $("transport").hidden = $("listen").hidden = $("call-buttons").hidden = !audio;
     setText("explained", [answers.length > 1 && t("why.model", { title: model.title }), ...view.explained.map(say)].filter(Boolean).join(" "));
     showNotes([...notes, ...view.notes]);
