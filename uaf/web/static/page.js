@@ -1,9 +1,10 @@
 // What the visitor has chosen (an animal, a mode, a recording, a photo), and what is done when that changes.
 
 import { findExample, groupByAnimal, makeAnimal, showAnimal, showAnimals, titleOf } from "./animals.js";
-import { isAnswered, reveal, showActions, showCredits, showMessage, showNotes } from "./answer.js";
-import { ask, call, Failure, mayPass, reason, withFiles } from "./api.js";
+import { reveal, showActions, showCredits, showMessage, showNotes } from "./answer.js";
+import { ask, Failure, mayPass, reason } from "./api.js";
 import { Capture } from "./capture.js";
+import { animalsThatAnswer, answersOf, KINDS, takenBy } from "./consult.js";
 import { $, button, make, setText } from "./dom.js";
 import { connectEmbedPanel } from "./embed.js";
 import { listen } from "./live.js";
@@ -11,10 +12,6 @@ import { wake } from "./player.js";
 import { questionsFor, Quiz } from "./quiz.js";
 import { ResultPanel } from "./result.js";
 import { say, t } from "./words.js";
-
-const KINDS = ["audio", "photo"];
-const TRUST = { ok: 0, unsure: 1 }; // then the refusals
-const MOST_OFFERED_S = 120; // a longer recording is not tried on other animals unasked
 
 export class Page {
   #inputs = { audio: null, photo: null }; // each {name, file}, or an example's {name, reference, ...credits}
@@ -188,19 +185,10 @@ export class Page {
     showMessage("error", "error", reason(error), ...(mayPass(error) ? [button(t("retry"), retry)] : []));
   }
 
-  /** Each model's view of the inputs that it takes. */
-  #consult(models) {
-    const given = models.map((model) => ({ model, ...Object.fromEntries(KINDS.map((kind) => [kind, model.takes[kind] ? this.#inputs[kind] : null])) }));
-    return given.filter(({ audio, photo }) => audio || photo).map(async (each) => {
-      const view = await withFiles([each.audio, each.photo], (audio, photo) => call("analyse", { model: each.model.key, audio, photo }));
-      return { ...each, view, notes: each.audio?.notes ?? [] };
-    });
-  }
-
   /** Returns whether its answer is on show. */
   async #analyse() {
     const mine = ++this.#turn;
-    const inputs = Object.fromEntries(KINDS.map((kind) => [kind, this.#animal.takes[kind] ? this.#inputs[kind] : null]));
+    const inputs = takenBy(this.#animal, this.#inputs);
     const { audio, photo } = inputs;
     this.panel.clear();
     $("show-again").hidden = true;
@@ -209,33 +197,24 @@ export class Page {
     showMessage("working", audio ? "listening" : "looking", t("listening.detail", { name: (audio ?? photo).name }) + slow);
     let answers;
     try {
-      answers = await Promise.all(this.#consult(this.#models));
+      answers = await answersOf(this.#models, inputs, this.#named);
     } catch (error) {
       return mine === this.#turn && this.#fail(error, () => this.#analyse());
     }
     if (mine !== this.#turn) return false;
     this.#animal.hasSeen ||= Boolean(photo);
-    const rank = ({ model, view }) => (model.key === this.#named && isAnswered(view.frame) ? -1 : (TRUST[view.frame.status] ?? 2));
-    this.panel.show(answers.sort((one, other) => rank(one) - rank(other)));
+    this.panel.show(answers);
     showCredits(inputs);
-    const [{ view }] = answers;
     if (this.#inQuiz) this.quiz.judge(answers);
-    else if (!isAnswered(view.frame) && !(view.duration > MOST_OFFERED_S) && !$("animal-choice").hidden) this.#offerOthers(mine);
+    else if (!$("animal-choice").hidden) this.#offerOthers(answers[0].view);
     return true;
   }
 
-  /** After a refusal: the other animals whose model has an answer. */
-  async #offerOthers(mine) {
-    const others = this.animals.filter((animal) => animal !== this.#animal);
-    const replies = await Promise.allSettled(this.#consult(others.map(({ models }) => models[0])));
-    const answers = replies.flatMap(({ value }) => (value && isAnswered(value.view.frame) ? [value] : []));
-    if (mine !== this.#turn || !answers.length) return;
-    const offer = ({ model }) => {
-      const animal = others.find(({ models }) => models.includes(model));
-      return button(t("offer.switch", { title: titleOf(animal, this.animals) }), () => this.#chooseAnimal(animal, { keepExample: true }), "primary");
-    };
-    answers.sort((one, other) => TRUST[one.view.frame.status] - TRUST[other.view.frame.status]);
-    showActions(make("p", {}, t("offer.known")), ...answers.map(offer));
+  async #offerOthers(view) {
+    const mine = this.#turn;
+    const found = await animalsThatAnswer(this.animals.filter((animal) => animal !== this.#animal), this.#inputs, view);
+    const offer = (animal) => button(t("offer.switch", { title: titleOf(animal, this.animals) }), () => this.#chooseAnimal(animal, { keepExample: true }), "primary");
+    if (mine === this.#turn && found.length) showActions(make("p", {}, t("offer.known")), ...found.map(offer));
   }
 
   async #startMicrophone(use) {
