@@ -285,6 +285,8 @@ def test_sound_and_photo(visit, tmp_path):
     expect(page.locator("#explained")).to_contain_text("Add a photo")
     upload(page, write_photo(tmp_path / "a.png", "content", rng), "photo")
     expect(page.locator("#headline")).to_have_text("The sound and the photo disagree")
+    expect(page.locator("#bars")).to_be_hidden()
+    expect(page.locator("#call-0")).to_contain_text("?")
     page.locator("#targets").get_by_text("photo").click()
     clean = page.locator("#preview img").get_attribute("src")
     page.locator("#noise").fill("8")
@@ -350,6 +352,7 @@ def test_the_quiz_scores_fair_examples_only(visit):
     page.click("#mode")
     page.click("[value='aviary/c.wav']")
     expect(page.locator("#credits")).to_contain_text("données d’entraînement")
+    expect(page.locator("#known")).to_contain_text("hungry")
 
 
 def test_a_visitors_model_is_shown_as_text_and_spares_a_newer_result(visit, hub):

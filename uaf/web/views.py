@@ -126,7 +126,7 @@ class Presenter:
             "caption": wording.what_happened(config, effect, streams),
             "bars": [
                 {"label": self._places[label], "share": round(share, 4)}
-                for place, (label, share) in enumerate(ranked * result.answered)
+                for place, (label, share) in enumerate(ranked * (result.answered and not result.disagree))
                 if place < 2 or share >= 0.01
             ],
             "weights": [
@@ -149,7 +149,7 @@ class Presenter:
                 each["end"],
                 self._places[each["label"]],
                 each["confidence"],
-                each["status"] == "ok",
+                each["status"] == "ok" and not result.disagree,
             )
             for each in result.events
         ]

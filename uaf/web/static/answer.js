@@ -52,9 +52,9 @@ function otherAnswer(other, noisy, onLead) {
 }
 
 /** Who made the examples among `inputs`, and what is known to be true of them. */
-export function showCredits(inputs) {
-  const { known } = inputs.audio ?? inputs.photo ?? {};
-  setText("known", known?.length ? t("example.known", { truth: known.map(say).join(", ") }) : "");
+export function showCredits(inputs, truths) {
+  const known = [...new Set(truths.map(({ truth }) => say(truth.name)))];
+  setText("known", known.length ? t("example.known", { truth: known.join(", ") }) : "");
   const lines = Object.entries(inputs).flatMap(([kind, input]) => {
     const credit = [input?.author, input?.licence && say({ text: input.licence })].filter(Boolean).join(", ");
     const source = input?.url ? [" · ", make("a", { href: input.url, target: "_blank", rel: "noreferrer" }, t("example.source"))] : [];

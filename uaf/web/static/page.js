@@ -129,8 +129,14 @@ export class Page {
   #address() {
     const { id, models } = this.#animal;
     const model = this.#named ?? (models.length === 1 ? models[0].key : null);
-    const example = (this.#inputs.photo ?? this.#inputs.audio)?.example ?? this.#inputs.audio?.example;
-    return { ...(model ? { model } : { animal: id }), example: this.#animal.examples.some((each) => each.id === example) && example };
+    return { ...(model ? { model } : { animal: id }), example: this.#example?.id };
+  }
+
+  /** The example that the inputs are, with nothing added or taken away. */
+  get #example() {
+    const inputs = takenBy(this.#animal, this.#inputs);
+    const same = (files, kind) => (inputs[kind] ? inputs[kind].reference ?? "own" : null) === (files[kind]?.reference ?? null);
+    return this.#animal.examples.find(({ files }) => KINDS.every((kind) => same(files, kind)));
   }
 
   #chooseFiles(files) {
@@ -142,10 +148,9 @@ export class Page {
   }
 
   /** An example takes the place of the last one, but the visitor's own photo or recording may stay beside it. */
-  #chooseExample({ id, files, truths }) {
-    const known = [...new Set(truths.map(({ truth }) => truth.name.text))].map((text) => ({ text }));
+  #chooseExample({ id, files }) {
     const own = (kind) => (this.#inputs[kind]?.example ? null : this.#inputs[kind]);
-    const input = (kind) => (files[kind] ? { ...files[kind], name: files[kind].title, example: id, known } : own(kind));
+    const input = (kind) => (files[kind] ? { ...files[kind], name: files[kind].title, example: id } : own(kind));
     return this.#setInputs({ audio: input("audio"), photo: input("photo") });
   }
 
@@ -165,8 +170,7 @@ export class Page {
       $(`${kind}-chosen`).hidden = !this.#inputs[kind];
       $(`${kind}-chosen`).firstElementChild.textContent = say(this.#inputs[kind]?.name);
     }
-    const { example } = this.#address();
-    for (const each of $("examples").children) each.ariaCurrent = each.value === example;
+    for (const each of $("examples").children) each.ariaCurrent = each.value === this.#example?.id;
     this.updateEmbed();
     if (changes.audio || !this.capture.use) this.capture.close();
     return this.capture.use ? null : this.#analyse();
@@ -204,7 +208,7 @@ export class Page {
     if (mine !== this.#turn) return false;
     this.#animal.hasSeen ||= Boolean(photo);
     this.panel.show(answers);
-    showCredits(inputs);
+    showCredits(inputs, this.#example?.truths ?? []);
     if (this.#inQuiz) this.quiz.judge(answers);
     else if (!$("animal-choice").hidden) this.#offerOthers(answers[0].view);
     return true;
