@@ -16,7 +16,7 @@ from huggingface_hub import SpaceCard
 
 from tests.helpers import ROOT, make_herd, serving
 
-LAYERS = ["signal", "nn", "checkpoint", "predict", "data", "plots", "evaluate", "train", "web", "cli"]
+LAYERS = "signal nn checkpoint predict data plots evaluate survey train web cli".split()
 CONFINED = {"gradio": "web", "spaces": "web", "lightning": "train", "optuna": "train", "typer": "cli"}
 
 

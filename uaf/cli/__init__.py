@@ -5,10 +5,10 @@ import sys
 
 import typer
 
-from uaf.cli import fetch, learn, predict, publish
+from uaf.cli import fetch, learn, predict, publish, survey
 from uaf.errors import UafError
 
-_TRAINING_PACKAGES = ("lightning", "optuna", "datasets", "openpyxl")
+_EXTRAS = dict.fromkeys(("lightning", "optuna", "datasets", "openpyxl"), "train") | {"distributed": "cluster"}
 
 app = typer.Typer(
     help="What an animal's call means, or which bird it is, and how far to trust the answer.",
@@ -21,6 +21,8 @@ app = typer.Typer(
 for command in (
     predict.predict,
     predict.models,
+    survey.survey,
+    survey.review,
     publish.app,
     fetch.fetch,
     learn.train,
@@ -42,9 +44,9 @@ def main() -> None:
     except OSError as error:
         _stop(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except ModuleNotFoundError as error:
-        if error.name not in _TRAINING_PACKAGES:
+        if not (extra := _EXTRAS.get(error.name or "")):
             raise
-        _stop(f"This needs {error.name}, which comes with the `train` extra: pip install '.[train]'.")
+        _stop(f"This needs {error.name}, which comes with the `{extra}` extra: pip install '.[{extra}]'.")
 
 
 def _stop(message: str) -> None:

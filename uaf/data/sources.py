@@ -9,7 +9,9 @@ from uaf.data.finder import FileFinder
 from uaf.data.folder import add_folder, add_manifests, tables_in
 from uaf.data.parquet import fetch_dataset
 from uaf.data.predictions import is_predictions, unchecked
+from uaf.data.reviewed import add_reviewed
 from uaf.data.rows import NAMED_IN_A_NOTE, Columns, Dataset, listed
+from uaf.data.surveyed import is_survey
 from uaf.data.table import TABLE_SUFFIXES
 from uaf.data.tree import add_annotation_tables
 from uaf.errors import InputError
@@ -18,7 +20,7 @@ from uaf.errors import InputError
 def read_data(
     source: str | os.PathLike[str], columns: Columns | None = None, any_sounds: bool = False
 ) -> Dataset:
-    """A table, a folder in any known layout, a Parquet file, or `owner/name[@revision]` on the Hub.
+    """A table, a folder in a known layout, a reviewed survey, Parquet, or `owner/name[@revision]` on the Hub.
 
     With `any_sounds`, unlabelled recordings in a folder will do too: each is a kind of its own.
     """
@@ -30,7 +32,9 @@ def read_data(
             raise InputError(f"{source} was not found.")
         data.name, path = hub_id["repo"], fetch_dataset(hub_id["repo"], hub_id["revision"])
     finder = FileFinder(path if path.is_dir() else path.parent)
-    if path.is_dir():
+    if is_survey(path):
+        add_reviewed(data, path, columns)
+    elif path.is_dir():
         add_folder(data, finder, columns, any_sounds)
     else:
         _add_file(data, path, finder, columns)

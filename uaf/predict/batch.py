@@ -11,7 +11,7 @@ from uaf.predict.export import WRITERS
 from uaf.predict.identity import places
 from uaf.predict.model import Location, Model
 from uaf.predict.output import Output
-from uaf.predict.result import Record
+from uaf.predict.result import Record, Result
 from uaf.predict.writer import encoded
 from uaf.progress import say, track
 from uaf.signal.files import is_photo, is_sound, visible_files
@@ -28,20 +28,31 @@ class Options:
     min_confidence: float = 0
 
 
-def predict_paths(model: Model, paths: Iterable[str], form: str, out: Path | None, options: Options) -> int:
-    """Write each file's result to `out`, or else to standard output. Returns how many files failed."""
+def predict_paths(
+    model: Model,
+    paths: Iterable[str],
+    form: str,
+    out: Path | None,
+    options: Options,
+    analyse: Callable[[list[str]], Iterable[Record]] | None = None,
+) -> int:
+    """Write each file's result to `out`, or else to standard output. Returns how many files failed.
+
+    `analyse` gives the records of the files that are still to do, in place of `model.predict_many`.
+    """
     model.check_options(options.noise, options.location, options.min_confidence)
     spec, writer = model.config.network, WRITERS[form](model.config)
     files = expand(paths, bool(spec.named("audio")), bool(spec.named("photo")) and options.photo is None)
 
     def run(todo: list[str], write: Callable[[Record], None]) -> int:
-        results, failed = model.predict_many(todo, **vars(options)), 0
-        for result in track(results, "Analysing", len(todo)) if out or not sys.stdout.isatty() else results:
-            write(result.to_dict())
-            failed += result.status == "error"
+        records = analyse(todo) if analyse else map(Result.to_dict, model.predict_many(todo, **vars(options)))
+        failed = 0
+        for record in track(records, "Analysing", len(todo)) if out or not sys.stdout.isatty() else records:
+            write(record)
+            failed += record["status"] == "error"
             if out or form != "table":
-                for message in filter(None, [result.error, *result.notes]):
-                    say(f"{result.file}: {message}")
+                for message in filter(None, [record["error"], *record["notes"]]):
+                    say(f"{record['file']}: {message}")
         return failed
 
     if out is None:

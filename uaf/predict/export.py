@@ -1,16 +1,13 @@
 """One small writer for each output format. Each turns a result's record into text."""
 
-import csv
-import io
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
 
 from uaf.predict.coverage import Unjudged, unjudged
 from uaf.predict.result import Record
 from uaf.predict.selections import Audacity, Raven
 from uaf.predict.votes import count_events
-from uaf.predict.writer import Writer, as_text, one_line, timed_rows
+from uaf.predict.writer import Writer, one_line, sheet, timed_rows
 
 COUNT_BIN_S = 60
 _EVENT_FIELDS = ("start", "end", "label", "confidence")
@@ -74,7 +71,7 @@ class Csv(Writer):
         labels, streams = self.config.labels, self.config.network.streams
         names = [*self._FIELDS, "notes", *(f"weight {name}" for name in streams)]
         kinds = ("probability", "events", *self._newer("unsure"))
-        return _sheet([[*names, *(f"{kind} {label}" for kind in kinds for label in labels)]], True)
+        return sheet([[*names, *(f"{kind} {label}" for kind in kinds for label in labels)]], True)
 
     def _lines(self, record: Record) -> str:
         labels, complete = self.config.labels, not unjudged(record)
@@ -85,7 +82,7 @@ class Csv(Writer):
         cells = [*(record[name] for name in self._FIELDS), " ".join(record["notes"])]
         cells += [(record["weights"] or {}).get(name) for name in self.config.network.streams]
         cells += [(record["probabilities"] or {}).get(label) for label in labels]
-        return _sheet([[*cells, *events, *self._newer(*unsure)]])
+        return sheet([[*cells, *events, *self._newer(*unsure)]])
 
 
 class Events(Writer):
@@ -94,10 +91,10 @@ class Events(Writer):
     suffix = ".csv"
 
     def header(self) -> str:
-        return _sheet([["file", *_EVENT_FIELDS, *self._newer("status")]], True)
+        return sheet([["file", *_EVENT_FIELDS, *self._newer("status")]], True)
 
     def _lines(self, record: Record) -> str:
-        return _sheet(
+        return sheet(
             [record["file"], *map(row.get, _EVENT_FIELDS), *self._newer(row["status"])]
             for row in timed_rows(record)
         )
@@ -111,7 +108,7 @@ class Counts(Writer):
     def header(self) -> str:
         labels = self.config.labels
         unsure = (f"unsure {label}" for label in labels)
-        return _sheet([["file", "start", "end", *labels, *self._newer(*unsure, "status")]], True)
+        return sheet([["file", "start", "end", *labels, *self._newer(*unsure, "status")]], True)
 
     def _lines(self, record: Record) -> str:
         labels, length, gaps = self.config.labels, record["duration"] or 0, unjudged(record)
@@ -129,7 +126,7 @@ class Counts(Writer):
             span = minute * COUNT_BIN_S, min((minute + 1) * COUNT_BIN_S, length)
             rows.append(row(*span, _coverage(gaps, *span), minute))
         beyond = (gap for gap in gaps if gap.start is None or not gap.touches(-1, length))
-        return _sheet([*rows, *(row(gap.start, gap.end, gap.status) for gap in beyond)])
+        return sheet([*rows, *(row(gap.start, gap.end, gap.status) for gap in beyond)])
 
 
 class Present(Writer):
@@ -139,7 +136,7 @@ class Present(Writer):
     _FIELDS = ("label", "scientific_name", "confidence", "events", "first", "last", "status")
 
     def header(self) -> str:
-        return _sheet([["file", *self._FIELDS]], True)
+        return sheet([["file", *self._FIELDS]], True)
 
     def _lines(self, record: Record) -> str:
         rows = [each | {"status": "ok"} for each in record["present"]]
@@ -147,7 +144,7 @@ class Present(Writer):
             span = {"first": events[0]["start"], "last": events[-1]["end"]}
             rows.append({"events": len(events), "status": "unsure"} | span)
         rows += [{"first": gap.start, "last": gap.end, "status": gap.status} for gap in unjudged(record)]
-        return _sheet([record["file"], *map(row.get, self._FIELDS)] for row in rows)
+        return sheet([record["file"], *map(row.get, self._FIELDS)] for row in rows)
 
 
 WRITERS: dict[str, type[Writer]] = {
@@ -174,12 +171,3 @@ def _unsure(events: list[Record]) -> list[Record]:
 
 def _by_label(events: list[Record]) -> Counter[str]:
     return Counter(event["label"] for event in events)
-
-
-def _sheet(rows: Iterable[Sequence[object]], first: bool = False) -> str:
-    """CSV for Excel, which needs a byte-order mark to read UTF-8."""
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return "\ufeff" * first + text.getvalue()

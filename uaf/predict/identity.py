@@ -1,5 +1,6 @@
 """Whether a file is the one that a journal's entry describes, wherever it lies now."""
 
+import hashlib
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -41,6 +42,11 @@ def checksums(file: str, size: int, parts: int = 3) -> list[int]:
             sums.append(crc)
         return sums
     return []
+
+
+def first_id(entry: Entry) -> str:
+    """A name that a recording keeps as it moves or grows, from where and what it was when first read."""
+    return hashlib.sha256(ascii([entry["file"], entry["checksums"]]).encode()).hexdigest()[:16]
 
 
 def compare(entry: Entry, file: str) -> Literal["same", "grown", "other"]:

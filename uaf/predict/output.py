@@ -11,7 +11,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from uaf.errors import InputError
-from uaf.predict.identity import Entry, checksums, compare, follow, moved, places, stamp
+from uaf.predict.identity import Entry, checksums, compare, first_id, follow, moved, places, stamp
 from uaf.predict.journal import Journal
 from uaf.predict.result import Record
 from uaf.predict.writer import Writer
@@ -92,6 +92,8 @@ class Output:
             "checksums": checksums(place, now[0]) if now and now == before and not error else [],
             "partial": before != now or bool(unread_stretches(record["notes"])),  # any later copy replaces it
         }
+        same = old and not old["failed"] and (not old.get("checksums") or compare(old, place) != "other")
+        entry["id"] = (old and same and old.get("id")) or first_id(entry)
         self._journal.append(self.writer.write(record), entry)
         self._done[place] = entry
 

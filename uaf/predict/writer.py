@@ -1,6 +1,8 @@
 """What the output formats share."""
 
-from collections.abc import Iterable
+import csv
+import io
+from collections.abc import Iterable, Sequence
 
 from uaf.checkpoint.config import Config
 from uaf.predict.coverage import unjudged
@@ -55,6 +57,15 @@ def timed_rows(record: Record) -> list[Record]:
 
 def as_text(cell: str) -> str:
     return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+
+
+def sheet(rows: Iterable[Sequence[object]], first: bool = False) -> str:
+    """CSV for Excel, which needs a byte-order mark to read UTF-8."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return "\ufeff" * first + text.getvalue()
 
 
 def one_line(text: str) -> str:

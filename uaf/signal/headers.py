@@ -4,7 +4,7 @@ import io
 import mmap
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -55,6 +55,7 @@ CHUNKED_MAGIC = tuple(_CHUNKED)
 MATROSKA_MAGIC = b"\x1aE\xdf\xa3"
 ADTS_MAGIC = (b"\xff\xf1", b"\xff\xf9")
 _MOST_CHUNKS = 1000
+_MOST_METADATA_BYTES = 1 << 20
 _TRAILING_CHUNKS = (b"LIST", b"id3 ", b"guan")
 _PLACEHOLDERS = range(0x7F00_0000, 0x7F00_0100), range(0x7FFF_0000, 0x8000_0100), range(0xFFFF_0000, 1 << 32)
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
@@ -74,6 +75,16 @@ def read_header(file: BinaryIO) -> Header:
     if head.startswith(MATROSKA_MAGIC):
         return _matroska(head, size)
     return _bare(file, size)
+
+
+def metadata_chunks(file: BinaryIO, names: Collection[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """The name and content of each such chunk of a WAV. Other files have none."""
+    file.seek(0)
+    if layout := _CHUNKED.get(file.read(4)):
+        size = file.seek(0, io.SEEK_END)
+        for name, _, length in _chunks(file, 2 * layout.name + layout.field, size, layout):
+            if name in names:
+                yield name, file.read(min(length, _MOST_METADATA_BYTES))
 
 
 def past_tags(file: BinaryIO, position: int) -> int:

@@ -22,7 +22,7 @@ APP, EXAMPLES = "app.py", "examples"
 REPLACED = ("uaf/", f"{EXAMPLES}/")  # folders in which a deployment leaves no older file
 _PACKAGE = Path(__file__).parent.parent
 _SERVED = ("signal", "nn", "checkpoint", "predict", "data", "plots", "web")
-_NOT_SERVED = shutil.ignore_patterns(".*", "__pycache__", "deploy.py", "space.py")
+_NOT_SERVED = shutil.ignore_patterns(".*", "__pycache__", "deploy.py", "space.py", "review")
 _APP = """from pathlib import Path
 
 from uaf.web.server import Page

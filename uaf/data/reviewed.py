@@ -1,0 +1,52 @@
+"""A reviewed survey as data: the calls that a person labelled, and none of the model's own guesses."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from uaf.data.answers import ANSWERS, Answer, AnswerLog
+from uaf.data.columns import MissingColumn
+from uaf.data.rows import Columns, Dataset, Row
+from uaf.data.surveyed import Survey
+from uaf.errors import InputError
+from uaf.signal.decode import Clip
+
+_NOT_RANDOM = "A review offers hard calls first, so a score on them need not hold for the whole survey."
+
+
+def labelled_calls(survey: Survey, answers: Iterable[Answer]) -> list[Answer]:
+    """By recording and time."""
+    calls = [answer for answer in answers if answer.kind in ("call", "missed")]
+    if not calls:
+        raise InputError(f"No call in {survey.folder.name} has been reviewed: run `uaf review` on it first.")
+    return sorted(calls, key=lambda call: (call.file, call.key))
+
+
+def add_reviewed(data: Dataset, folder: Path, columns: Columns) -> None:
+    """Sites are the groups. With only one site, each recording is its own."""
+    if columns != Columns():
+        raise MissingColumn(f"{data.name} is a survey, so it has no columns to choose from.")
+    survey = Survey.read(folder)
+    answers = AnswerLog(survey.folder).standing().values()
+    calls = labelled_calls(survey, answers)
+    sites = {survey.by_id[call.recording].site for call in calls if call.recording in survey.by_id}
+    data.sources[ANSWERS] = ""
+    for call in calls:
+        try:
+            clip = Clip(survey.locate(call.recording), call.start, call.end)
+        except InputError as error:
+            data.problems.append(f"{_origin(call)}: {error}")
+            continue
+        file, label = survey.by_id[call.recording], call.label or ""
+        place = (file.location[0], file.location[1]) if file.location else None
+        group = file.site if len(sites) > 1 else ""
+        data.rows.append(Row(_origin(call), label, clip, location=place, group=group, site=file.site))
+        if scientific := survey.wording.get(label, {}).get("scientific"):
+            data.scientific[label] = scientific
+    data.left_out |= {
+        _origin(each): "reviewed as not a call" for each in answers if each.kind == "not_a_call"
+    }
+    data.notes.append(_NOT_RANDOM)
+
+
+def _origin(answer: Answer) -> str:
+    return f"{answer.file} at {answer.start:.2f} s"

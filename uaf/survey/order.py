@@ -1,0 +1,42 @@
+"""Which events to hear first."""
+
+from typing import Literal
+
+import numpy as np
+
+from uaf.survey.events import EventTable, Indices, ranks
+
+Order = Literal["teach", "surest", "random", "skipped"]
+
+
+def ordered(table: EventTable, order: Order) -> Indices:
+    if order == "teach":
+        return _most_teaching(table)
+    if order == "surest":
+        return np.lexsort((table.chance, -table.confidence))
+    return np.argsort(table.chance)
+
+
+def worth_hearing(table: EventTable, ok: bool) -> Indices:
+    """The surest of each label in turn, the rarest label first, from as many sites and files as there are."""
+    doubt, chosen = -table.confidence, table.ok == ok
+    kind = table.label * 2 + table.ok
+    in_file = ranks(_pairs(kind, table.file), doubt)
+    turn = ranks(kind, ranks(_pairs(kind, table.site), in_file, doubt), in_file, doubt)
+    order = np.lexsort((table.label, np.bincount(kind)[kind], turn))
+    return order[chosen[order]]
+
+
+def _most_teaching(table: EventTable) -> Indices:
+    """Sites take turns, and so do the labels at each. Of a label's events, two in three are its least sure,
+    from different files, and one is drawn at random: a model is also wrong where it is sure.
+    """
+    cell = _pairs(table.site, table.label)
+    in_file = ranks(_pairs(table.label, table.file), table.ok, table.confidence)
+    doubtful = ranks(cell, table.ok, in_file, table.confidence)
+    turn = ranks(cell, np.minimum(doubtful * 1.5, ranks(cell, table.chance) * 3 + 2))
+    return np.lexsort((table.confidence, ranks(table.site, turn, table.ok, table.confidence)))
+
+
+def _pairs(first: Indices, second: Indices) -> Indices:
+    return first * (second.max(initial=0) + 1) + second

@@ -1,0 +1,114 @@
+"""Who analyses the files: this process, a pool of processes, or a Dask cluster.
+
+Each file is analysed alone and the records come in order, so all three write the same results.
+"""
+
+import os
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+
+from uaf.errors import InputError, ModelError, UafError
+from uaf.predict.batch import Options
+from uaf.predict.model import Model, load
+from uaf.predict.result import Record, Result
+from uaf.progress import say
+
+_CONNECT_S = 10
+_AHEAD_PER_THREAD = 8  # files that a cluster is given before the earliest is back
+_LOADING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    """One file, with all that another process needs. Paths are absolute."""
+
+    file: str
+    options: Options
+    source: str  # what `load` takes
+    model: str  # the name and revision that this must give
+    device: str | None
+    exists: bool  # where the survey was started
+
+
+def analyse(model: Model, job: Job) -> Record:
+    """Without the chunks, which a survey does not use."""
+    (result,) = model.predict_many([job.file], **vars(job.options))
+    return result.to_dict() | {"chunks": None}
+
+
+def in_processes(jobs: Sequence[Job], count: int) -> Iterator[Record]:
+    from joblib import Parallel, delayed
+
+    pool = Parallel(
+        count, return_as="generator", batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+    )
+    try:
+        yield from pool(delayed(_work)(job) for job in jobs)
+    except BrokenProcessPool:
+        raise UafError(
+            "A worker was killed, perhaps for lack of memory. Run it again to go on, with fewer --workers."
+        ) from None
+
+
+def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Record]:
+    """Dask gives a dead worker's files to the others."""
+    from distributed import Client, Future, KilledWorker
+    from distributed.comm import get_address_host_port
+
+    try:  # a client that fails to connect retries, and then hangs as it is deleted
+        socket.create_connection(get_address_host_port(address), _CONNECT_S).close()
+    except (OSError, ValueError, NotImplementedError):
+        raise InputError(f"No Dask scheduler answers at {address}.") from None
+    with Client(address, set_as_default=False) as client:
+        if not client.nthreads():
+            say(f"The cluster at {address} has no workers yet: waiting for one.")
+        waiting = iter(jobs)
+        running: deque[tuple[Job, Future]] = deque()
+        while True:
+            room = _AHEAD_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(running)
+            running += [(job, client.submit(_work, job, pure=False)) for job in islice(waiting, max(room, 0))]
+            if not running:
+                return
+            job, future = running.popleft()
+            try:
+                yield future.result()
+            except KilledWorker:
+                error = f"Every worker that took {os.path.basename(job.file)} died."
+                yield Result("error", job.file, job.model, error=error).to_dict()
+            except CancelledError:
+                raise UafError(f"The cluster at {address} has stopped. Run it again to go on.") from None
+
+
+def _work(job: Job) -> Record:
+    if job.exists and not os.path.exists(job.file):
+        raise InputError(f"A worker cannot see {job.file}: all workers need the files under the same paths.")
+    with _LOADING:
+        model = _model(job.source, job.model, job.device)
+    return analyse(model, job)
+
+
+@lru_cache(maxsize=1)
+def _model(source: str, name: str, device: str | None) -> Model:
+    model = load(source, device)
+    if model.name != name:
+        raise ModelError(f"A worker has {model.name} where this machine has {name}.")
+    return model
+
+
+def _end_with(parent: int) -> None:
+    """A worker does not outlive a survey that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
