@@ -68,9 +68,7 @@ def surveyed(folder: Path, out: Path, workers: int) -> dict[str, float]:
     """The whole command. Memory is the peak of all its processes together, with shared pages counted once."""
     command = [sys.executable, "-m", "uaf", "survey", str(folder), f"--model={MODEL}", f"--out={out}"]
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen(
-        [*command, f"--workers={workers}"], cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"}
-    )
+    process = psutil.Popen([*command, f"--workers={workers}"], cwd=ROOT)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children()]))

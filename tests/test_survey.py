@@ -1,6 +1,7 @@
 """`uaf survey`: its tables, its reruns and its workers."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -160,7 +161,8 @@ def assert_same(out, other):
 def test_workers_give_the_same_results(card, tmp_path, analysed, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (card / "empty.wav").write_bytes(b"")
-    assert survey("card", os.path.relpath(MODEL), "pool", workers=2) == 1 and not analysed
+    assert survey("card", os.path.relpath(MODEL), "pool", workers=2) == 1
+    assert 0 < len(analysed) < 4 and not multiprocessing.active_children()
     survey("card", MODEL, "alone")
     assert_same(tmp_path / "pool", tmp_path / "alone")
 

@@ -22,7 +22,7 @@ from uaf.survey.gather import RESULTS, gather
 from uaf.survey.metadata import read_metadata
 from uaf.survey.report import REPORT, write_outputs
 from uaf.survey.tables import TABLES
-from uaf.survey.workers import Job, analyse, in_processes, on_cluster
+from uaf.survey.workers import Job, analyse, in_processes, on_cluster, one_thread
 
 _LOCK = ".survey.lock"
 
@@ -69,7 +69,7 @@ def survey(
         if cluster and jobs:
             found = on_cluster(jobs, cluster)
         elif workers > 1 and len(jobs) > 1:
-            found = in_processes(jobs, min(workers, len(jobs)))
+            found = in_processes(loaded, jobs, min(workers, len(jobs)))
         else:
             found = (analyse(loaded, each) for each in jobs)
         for file, record in zip(files, found, strict=True):
@@ -80,7 +80,7 @@ def survey(
         lock = FileLock(folder / _LOCK, timeout=0).acquire()
     except Timeout:
         raise InputError(f"Another survey is writing to {out}.") from None
-    with lock:
+    with lock, one_thread():
         if not is_survey(folder):
             earlier.write()
         failed = predict_paths(loaded, sites, "jsonl", folder / RESULTS, options, records)

@@ -1,6 +1,7 @@
 """Who analyses the files: this process, a pool of processes, or a Dask cluster.
 
-Each file is analysed alone and the records come in order, so all three write the same results.
+Each file is analysed alone and on one thread, and the records come in order, so all three write the same
+results. Batches across files, or more threads, would change the last digits.
 """
 
 import os
@@ -9,11 +10,15 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+
+import torch
+from threadpoolctl import threadpool_limits
 
 from uaf.errors import InputError, ModelError, UafError
 from uaf.predict.batch import Options
@@ -22,7 +27,7 @@ from uaf.predict.result import Record, Result
 from uaf.progress import say
 
 _CONNECT_S = 10
-_AHEAD_PER_THREAD = 8  # files that a cluster is given before the earliest is back
+_AHEAD = 8  # files that each worker is given in advance
 _LOADING = threading.Lock()
 
 
@@ -38,29 +43,54 @@ class Job:
     exists: bool  # where the survey was started
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def analyse(model: Model, job: Job) -> Record:
     """Without the chunks, which a survey does not use."""
     (result,) = model.predict_many([job.file], **vars(job.options))
     return result.to_dict() | {"chunks": None}
 
 
-def in_processes(jobs: Sequence[Job], count: int) -> Iterator[Record]:
-    from joblib import Parallel, delayed
+def in_processes(model: Model, jobs: Sequence[Job], count: int) -> Iterator[Record]:
+    """This process is one of the workers: it takes a file whenever the others have enough waiting."""
+    from loky import ProcessPoolExecutor
 
-    pool = Parallel(
-        count, return_as="generator", batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
-    )
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    pool = ProcessPoolExecutor(count - 1, initializer=_end_with, initargs=(os.getpid(),), env=limits)
+    ordered: deque[Future[Record]] = deque()
+    given: list[Future[Record]] = []
     try:
-        yield from pool(delayed(_work)(job) for job in jobs)
+        for place, job in enumerate(jobs):
+            given = [future for future in given if not future.done()]
+            if len(given) < (count - 1) * min(max((len(jobs) - place) // count, 1), _AHEAD):
+                given.append(future := pool.submit(_work, job))
+            else:
+                future = Future()
+                future.set_result(analyse(model, job))
+            ordered.append(future)
+            while ordered and ordered[0].done():
+                yield ordered.popleft().result()
+        yield from (future.result() for future in ordered)
     except BrokenProcessPool:
         raise UafError(
             "A worker was killed, perhaps for lack of memory. Run it again to go on, with fewer --workers."
         ) from None
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Record]:
     """Dask gives a dead worker's files to the others."""
-    from distributed import Client, Future, KilledWorker
+    from distributed import Client, KilledWorker
     from distributed.comm import get_address_host_port
 
     try:  # a client that fails to connect retries, and then hangs as it is deleted
@@ -71,9 +101,9 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Record]:
         if not client.nthreads():
             say(f"The cluster at {address} has no workers yet: waiting for one.")
         waiting = iter(jobs)
-        running: deque[tuple[Job, Future]] = deque()
+        running: deque[tuple[Job, Future[Record]]] = deque()
         while True:
-            room = _AHEAD_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(running)
+            room = _AHEAD * max(sum(client.nthreads().values()), 1) - len(running)
             running += [(job, client.submit(_work, job, pure=False)) for job in islice(waiting, max(room, 0))]
             if not running:
                 return
@@ -90,6 +120,7 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Record]:
 def _work(job: Job) -> Record:
     if job.exists and not os.path.exists(job.file):
         raise InputError(f"A worker cannot see {job.file}: all workers need the files under the same paths.")
+    torch.set_num_threads(1)
     with _LOADING:
         model = _model(job.source, job.model, job.device)
     return analyse(model, job)
