@@ -35,11 +35,6 @@ def compact() -> None:
             measure(f"{name} seed {seed}", read_recipe(name), *split(rows_of("pigs")), seed)
 
 
-def default() -> None:
-    for seed in SEEDS:
-        measure(f"default seed {seed}", read_recipe("default"), *split(rows_of("pigs")), seed)
-
-
 def paper() -> None:
     recipe = read_recipe("paper").changed({"fit": {"epochs": PAPER_EPOCHS}})
     measure(f"paper, {PAPER_EPOCHS} epochs", recipe, *split(rows_of("pigs")))
@@ -53,6 +48,6 @@ def random_split() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (compact, default, paper, random_split)}
+    parts = {part.__name__: part for part in (compact, paper, random_split)}
     for name in sys.argv[1:] or parts:
         parts[name]()

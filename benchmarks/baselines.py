@@ -8,10 +8,10 @@ from sklearn.svm import SVC
 
 from benchmarks.common import Results, rows_of, split
 from uaf.data.rows import Row
-from uaf.data.splits import group_folds
 from uaf.evaluate.metrics import choice_scores
 from uaf.signal import Floats
 from uaf.signal.decode import Recording
+from uaf.train.folds import held_out_folds, scorable_labels
 from uaf.train.recipe import read_recipe
 
 TASKS = {"pig-context": "pigs", "pig-valence": "pigs", "cat-context": "cats"}
@@ -34,11 +34,13 @@ if __name__ == "__main__":
         features = np.stack([describe(row, data == "pigs") for row in rows])
         labels, truth = np.unique([row.label for row in rows], return_inverse=True)
         guess = np.zeros_like(truth)
-        for held in group_folds(rows, recipe.calibration.folds):
+        for held in held_out_folds(rows, recipe.calibration):
             svm = make_pipeline(StandardScaler(), SVC(C=10, class_weight="balanced"))
             guess[held] = svm.fit(np.delete(features, held, 0), np.delete(truth, held)).predict(
                 features[held]
             )
+        scored = np.isin(labels[truth], list(scorable_labels(rows)))
         Results("baselines")[name] = {
-            key: round(value, 4) for key, value in choice_scores(truth, guess, len(labels)).items()
+            key: round(value, 4)
+            for key, value in choice_scores(truth[scored], guess[scored], len(labels)).items()
         }

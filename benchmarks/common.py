@@ -20,8 +20,9 @@ from uaf.evaluate.cases import Outcome
 from uaf.evaluate.metrics import Predictions, headline
 from uaf.predict.model import Model
 from uaf.train.folds import CrossValidation
+from uaf.train.prepare import usable_rows
 from uaf.train.recipe import Recipe
-from uaf.train.trainer import Trainer, usable_rows
+from uaf.train.trainer import Trainer
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("UAF_DATA", ROOT.parent / "shared" / "data"))
@@ -41,13 +42,13 @@ def split(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
 
 
 def fit(recipe: Recipe, rows: Sequence[Row], seed: int = 0) -> tuple[Model, float]:
-    """An ungated model and its CPU seconds. Only late fusion needs a validation run; the rest skip it."""
+    """A model without a gate, and its CPU seconds. Only late fusion needs a validation run."""
     started = time.process_time()
     folds = int(recipe.network.fusion == "late")
     recipe = recipe.changed({"calibration": {"folds": folds}, "gate": False})
     trainer = Trainer(recipe, usable_rows(recipe.network, rows), CACHE)
     validation = CrossValidation(trainer, seed)
-    checkpoint = validation.settle(trainer.fit(range(len(trainer.rows)), seed, "Model"))
+    checkpoint = validation.settle(trainer.fit(range(len(trainer.rows)), seed, "Model", []))
     return trainer.model(checkpoint), time.process_time() - started
 
 

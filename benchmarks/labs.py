@@ -4,15 +4,20 @@ from statistics import mean
 
 from benchmarks.common import Results, fit, rows_of, scores
 from uaf.checkpoint.config import Score
-from uaf.checkpoint.locate import locate, read_config
-from uaf.checkpoint.store import write_config
+from uaf.checkpoint.locate import locate
+from uaf.checkpoint.store import record_scores
 from uaf.evaluate.cases import score_rows
 from uaf.train.recipe import read_recipe
+
+# The calls are cut out already, so a briefly trained detector will do.
+RECIPE = read_recipe("pig-valence").changed(
+    {"detector": {"fit": {"epochs": 6}, "cuts": {"scenes_per_row": 2}}}
+)
 
 if __name__ == "__main__":
     rows, found = rows_of("pigs", "valence"), []
     for lab in sorted({row.site for row in rows}):
-        model, _ = fit(read_recipe("pig-valence"), [row for row in rows if row.site != lab])
+        model, _ = fit(RECIPE, [row for row in rows if row.site != lab])
         entry = scores(model, score_rows(model, [row for row in rows if row.site == lab])["audio"])
         found.append(
             Score(
@@ -25,7 +30,4 @@ if __name__ == "__main__":
     Results("labs")["pig-valence"] = {each.split: each.value for each in found} | {
         "mean": round(mean(each.value for each in found), 4)
     }
-    source = locate("pig-valence")
-    config = read_config(source)
-    kept = [each for each in config.scores if not each.split.startswith("lab ")]
-    write_config(config.model_copy(update={"scores": (*kept, *found)}), source.folder)
+    record_scores(locate("pig-valence"), found)

@@ -21,6 +21,7 @@ from benchmarks.common import Results, birdnet_file, machine, timed
 from benchmarks.inputs import FOLDER_FILES, dense, many_calls, phone_photo
 from tests.helpers import serving
 from uaf.checkpoint.birdnet import RATE as BIRDNET_RATE
+from uaf.nn.layers import folded
 from uaf.nn.network import Network
 from uaf.signal.decode import Clip, Recording
 from uaf.train.recipe import read_recipe
@@ -38,7 +39,7 @@ def paper_forward(tuned: bool, chunks: int) -> float:
     recipe = read_recipe("paper")
     network = Network(recipe.network, recipe.sound, 17).eval()
     layout = torch.channels_last if tuned else torch.contiguous_format
-    network = (network.folded() if tuned else network).to(memory_format=layout)
+    network = (folded(network) if tuned else network).to(memory_format=layout)
 
     @torch.inference_mode()
     def forward(batch: int, count: int) -> None:
@@ -51,7 +52,7 @@ def paper_forward(tuned: bool, chunks: int) -> float:
     return timed(partial(forward, best, chunks), 1, warm=False)
 
 
-def peers() -> None:
+def against_the_paper() -> None:
     model, file = uaf.load("pig-context"), dense("pigs", 240)
     found = {"uaf": timed(partial(_record, model, file), 9), "chunks": len(model.predict(file).chunks or [])}
     for name, tuned in (("paper", False), ("paper, tuned", True)):
@@ -59,6 +60,8 @@ def peers() -> None:
         found[f"times {name}"] = round(found[name] / found["uaf"], 1)
     results["pig-context, 4 minutes"] = found
 
+
+def against_birdnet() -> None:
     from ai_edge_litert.interpreter import Interpreter
 
     birds, file = uaf.load("garden-birds"), dense("birds", 240)
@@ -151,7 +154,19 @@ def http() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, library, cli, http, page.timings, page.crowd, ten_hours)}
+    parts = {
+        part.__name__: part
+        for part in (
+            against_the_paper,
+            against_birdnet,
+            library,
+            cli,
+            http,
+            page.timings,
+            page.crowd,
+            ten_hours,
+        )
+    }
     results["machine"] = machine()
     for name in sys.argv[1:] or parts:
         parts[name]()

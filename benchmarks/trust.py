@@ -1,9 +1,5 @@
-"""When the bundled models answer, on test data: `python -m benchmarks.trust [MODEL]...`.
+"""When the bundled models answer, on test data: `python -m benchmarks.trust [MODEL]...`."""
 
-The figures for unheard kinds need each model's folds, which `uaf train --keep-folds` leaves beside it.
-"""
-
-import json
 import sys
 import tempfile
 from collections import defaultdict
@@ -19,7 +15,6 @@ from sklearn.datasets import load_sample_images
 
 import uaf
 from benchmarks.common import Results, rows_of, scores, split
-from uaf.checkpoint.locate import locate
 from uaf.data.rows import Row
 from uaf.evaluate.cases import Outcome, score_rows
 from uaf.predict.model import Model
@@ -56,25 +51,6 @@ def steady_sounds_labelled(model: Model, scratch: Path) -> str:
             soundfile.write(scratch / "steady.wav", sound * 10 ** rng.uniform(-2.5, -0.8), RATE)
             answers.append(model.predict(scratch / "steady.wav").answered)
     return f"{sum(answers)} of {len(answers)}"
-
-
-def other_sounds(name: str) -> dict[str, Any]:
-    """Each clip is heard by the fold that left out its kind, or its group if it is in scope."""
-    gate, answers = read_recipe(name).gate, defaultdict(list)
-    assert gate is not None
-    for folder in sorted(locate(name).folder.glob("cross-validation/fold-*")):
-        unheard = set(json.loads((folder / "unheard.json").read_text()))
-        rows = [row for row in rows_of("other-sounds") if row.origin in unheard]
-        rows = [row for row in rows if row.split == "test" or row.label in gate.in_scope]
-        for outcome in score_rows(uaf.load(folder), rows)["audio"]:
-            answers[outcome.row.label].append(outcome.result.answered)
-    own = [each for label in gate.in_scope for each in answers.pop(label)]
-    return {
-        "unheard clips labelled": round(mean(each for some in answers.values() for each in some), 3),
-        "unheard kinds labelled, mean": round(mean(map(mean, answers.values())), 3),
-        "by kind": {kind: f"{sum(some)}/{len(some)}" for kind, some in answers.items() if any(some)},
-        "web clips kept": f"{sum(own)} of {len(own)}",
-    }
 
 
 def unchanged(model: Model, outcomes: Sequence[Outcome], scratch: Path) -> dict[str, float]:
@@ -128,15 +104,11 @@ if __name__ == "__main__":
         rows = [row for row in split(rows_of(MODELS[name], read_recipe(name).label_column))[1] if row.audio]
         outcomes = score_rows(model, rows)["audio"]
         with tempfile.TemporaryDirectory() as scratch:
-            Results("trust")[name] = (
-                scores(model, outcomes)
-                | other_sounds(name)
-                | {
-                    "steady sounds labelled": steady_sounds_labelled(model, Path(scratch)),
-                    "label unchanged": unchanged(model, outcomes, Path(scratch)),
-                    "weights": weights(model, rows, outcomes),
-                }
-            )
+            Results("trust")[name] = scores(model, outcomes) | {
+                "steady sounds labelled": steady_sounds_labelled(model, Path(scratch)),
+                "label unchanged": unchanged(model, outcomes, Path(scratch)),
+                "weights": weights(model, rows, outcomes),
+            }
             if model.config.network.named("photo"):
                 Results("trust")[f"{name}, photos"] = photos(
                     model, split(rows_of(MODELS[name]))[1], Path(scratch)

@@ -89,6 +89,12 @@ def quick(name, epochs=1, folds=0, gate_epochs=1, encoder=None):
             "fit": {"epochs": gate_epochs, "least_items": 320, "batch_size": 32},
             "augment": {"codec": 0},
         }
+    if recipe.detector:
+        changes["detector"] = {
+            "fit": {"epochs": gate_epochs, "least_items": 200, "batch_size": 8},
+            "scenes": {"seconds": 2, "codec": 0},
+            "cuts": {"scenes_per_row": 0, "least_scenes": 25 * gate_epochs},
+        }
     if recipe.sound.chunk_s > 1:
         changes["sound"] = {"chunk_s": 0.6, "sample_rate": 16_000}
     streams = {

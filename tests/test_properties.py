@@ -10,8 +10,9 @@ from uaf import InputError, Noise
 from uaf.data.rows import Row
 from uaf.data.splits import development_rows, group_folds
 from uaf.evaluate.calibration import fit_temperature, ok_threshold
-from uaf.predict.decide import temper, vote
-from uaf.predict.votes import Votes
+from uaf.predict.decide import temper
+from uaf.predict.events import Events
+from uaf.predict.votes import Votes, vote, vote_by_run
 from uaf.signal.calls import Call, SoundSpec, find_calls
 from uaf.signal.chunks import Chunk, chunks_of, cut_chunks
 from uaf.signal.overview import Overview
@@ -88,12 +89,22 @@ def test_the_majoritys_label_always_has_the_top_probability(seed, chunks, classe
         np.testing.assert_allclose(vote(each), mean)
 
 
+@given(seeds, st.integers(1, 30))
+def test_each_call_votes_as_it_would_alone(seed, count):
+    rng = np.random.default_rng(seed)
+    each, firsts = rng.dirichlet(np.ones(3), count), np.unique([0, *rng.integers(count, size=5)])
+    np.testing.assert_allclose(vote_by_run(each, firsts), [vote(part) for part in np.split(each, firsts[1:])])
+
+
 @given(seeds, st.integers(1, 40))
 def test_events_are_ordered_apart_and_cover_every_vote(seed, count):
     rng = np.random.default_rng(seed)
     spans = rng.choice([0.2, 0.2, 3.0], count).cumsum()[:, None] + [0, 0.4]
     choices, voted = rng.integers(2, size=count), rng.random(count) < 0.8
-    events = Votes("ab", "s", spans, choices, np.ones(count), np.ones((count, 1)), voted).events()
+    voted[rng.integers(count)] = True  # without a vote there is no answer
+    events = Events.of_runs(
+        Votes("ab", "s", spans, choices, np.ones(count), np.ones((count, 1)), voted), 0
+    ).records()
     times = [time for event in events for time in (event["start"], event["end"])]
     assert times == sorted(times)
     for middle, choice in zip(spans[voted].mean(axis=1), choices[voted], strict=True):

@@ -283,3 +283,22 @@ def test_the_report_of_sound_and_photo(bird_model, tmp_path):
         ("photo", 12, False),
         ("audio+photo", 72, True),
     ]
+
+
+def test_the_report_of_annotated_recordings(goat_model, tmp_path):
+    rng, sound = np.random.default_rng(3), np.zeros(30 * 16_000, np.float32)
+    marks = {2: "hungry", 6: "content", 10: "hungry", 14: "content"}
+    lines = ["26\t26.5\thungry"]  # where there is nothing to find
+    for start, label in (marks | {20: "hungry"}).items():  # and a call that is not marked
+        samples = bleat(label, rng)
+        sound[start * 16_000 :][: len(samples)] = samples
+        lines += [f"{start}\t{start + len(samples) / 16_000}\t{label}"] * (start in marks)
+    write_wav(tmp_path / "pen" / "night.wav", sound + 0.002 * rng.standard_normal(len(sound)), 16_000)
+    (tmp_path / "pen" / "night.txt").write_text("\n".join(lines))
+    entry = evaluate(tmp_path / "pen", goat_model, tmp_path / "report")["results"][0]
+    found = entry["annotated"]
+    assert (found["found"], found["found_and_right"], found["false_per_hour"]) == (0.8, 0.8, 120)
+    mistakes = [(each["file"], round(each["start"]), each["truth"]) for each in found["mistakes"]]
+    assert mistakes == [("pen/night.wav", 20, None), ("pen/night.wav", 26, "hungry")]
+    assert "pen/night.wav" in (tmp_path / "report" / "report.html").read_text()
+    assert [each["snr_db"] for each in entry["scenes"]] == [10, 5, 0] and entry["scenes"][0]["found"] > 0.5

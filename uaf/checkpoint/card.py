@@ -1,17 +1,47 @@
-"""The model card, generated from the config alone."""
+"""The model card, generated from the config."""
 
 import re
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uaf.checkpoint.config import Config, Score
 from uaf.checkpoint.locate import CARD
+
+if TYPE_CHECKING:
+    from huggingface_hub import ModelCardData
 
 _INPUTS = {"audio": "sound", "photo": "photo", "audio+photo": "sound and photo"}
 _GENERAL_LIMIT = "It knows only the labels above, and does less well on recordings unlike its training data."
 
 
 def write_card(config: Config, name: str, folder: Path) -> None:
+    (folder / CARD).write_text(card_text(config, name), encoding="utf-8")
+
+
+def update_card(old: Config, new: Config, name: str, folder: Path) -> str:
+    """The folder's card with the new scores in place of the old. All that someone has added stays."""
+    from huggingface_hub import ModelCard
+
+    if not (folder / CARD).exists():
+        return card_text(new, name)
+    text = (folder / CARD).read_text(encoding="utf-8-sig", errors="surrogateescape")
+    if text == card_text(old, name):
+        return card_text(new, name)
+    card, (before, after) = (
+        ModelCard(text, ignore_metadata_errors=True),
+        (_figures(each) for each in (old, new)),
+    )
+    card.data["model_name"], card.data["eval_results"] = name, _card_data(new, name).eval_results
+    card.text = (
+        card.text.replace(before, after)
+        if before and before in card.text
+        else f"{card.text}\n## Figures\n\n{after}\n"
+    )
+    return str(card)
+
+
+def card_text(config: Config, name: str) -> str:
     """`name` is what users pass to load the model."""
     about = config.about
     labels = [
@@ -19,29 +49,33 @@ def write_card(config: Config, name: str, folder: Path) -> None:
         f"{_text(config.wording(label).scientific or config.wording(label).explanation)} |"
         for label in config.labels
     ]
-    scores = [
-        f"| {_text(each.split)} | {_INPUTS[each.inputs]} | {each.count} | {_text(each.metric)} | "
-        f"{each.value:.3f} |"
-        for each in config.scores
-    ]
     sections = {
         "Use": ["    " + shlex.join(["uaf", "predict", "recording.wav", "--model", name])],
         "Labels": ["| Label | Shown as | Meaning |", "|---|---|---|", *labels],
-        "Figures": scores and ["| Data | Input | Cases | Metric | Value |", "|---|---|---|---|---|", *scores],
+        "Figures": _figures(config).splitlines(),
         "Limits": [f"- {_text(limit)}" for limit in (*about.limits, _GENERAL_LIMIT)],
         "Data and credits": [f"- {_text(credit)}" for credit in about.credits],
         "Made with": [f"    {line}" for line in about.command.splitlines()],
     }
     parts = [
-        f"---\n{_front_matter(config, name)}\n---",
+        f"---\n{_card_data(config, name).to_yaml()}\n---",
         f"# {_text(about.title or name)}",
         _text(about.summary),
     ]
     parts += [f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines]
-    (folder / CARD).write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _front_matter(config: Config, name: str) -> str:
+def _figures(config: Config) -> str:
+    rows = [
+        f"| {_text(each.split)} | {_INPUTS[each.inputs]} | {each.count} | {_text(each.metric)} | "
+        f"{each.value:.3f} |"
+        for each in config.scores
+    ]
+    return "\n".join(rows and ["| Data | Input | Cases | Metric | Value |", "|---|---|---|---|---|", *rows])
+
+
+def _card_data(config: Config, name: str) -> "ModelCardData":
     from huggingface_hub import EvalResult, ModelCardData
 
     task = "audio-classification" if config.network.named("audio") else "image-classification"
@@ -64,7 +98,7 @@ def _front_matter(config: Config, name: str) -> str:
         pipeline_tag=task,
         tags=["bioacoustics", "uncertainty"],
         eval_results=[result(score) for score in config.scores] or None,
-    ).to_yaml()
+    )
 
 
 def _text(text: str) -> str:

@@ -4,11 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from uaf.nn.detector import DetectorSpec
 from uaf.nn.spec import NetworkSpec
 from uaf.signal.calls import SoundSpec
 from uaf.spec import Spec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 is version 2 without a detector, and without the uncertainty in `Trust`
 Line = Annotated[str, Field(max_length=300)]
 Paragraph = Annotated[str, Field(max_length=2_000)]
 Inputs = Literal["audio", "photo", "audio+photo"]
@@ -44,6 +45,11 @@ class Trust(Spec):
     ok_from: dict[Inputs, float] = {}  # the confidence from which an answer is `ok`
     scope_from: float | None = None  # the gate's log-odds below which a sound is out of scope
     familiar_from: dict[Literal["audio", "photo"], float] = {}  # likeness to the training data, likewise
+    # The temperature for sound is multiplied by (uncertainty / usual_uncertainty) ** uncertainty_power.
+    usual_uncertainty: float = Field(default=1, gt=0)
+    uncertainty_power: float = Field(default=0, ge=0, le=4)
+    ok_uncertainty: float | None = None  # a call that is more uncertain is never `ok`
+    ok_scope_from: float | None = None  # nor is one that is less clearly in scope
 
 
 class Score(Spec):
@@ -63,6 +69,7 @@ class Config(Spec):
     sound: SoundSpec
     network: NetworkSpec
     gate: NetworkSpec | None = None
+    detector: DetectorSpec | None = None  # without one, calls are found by their energy
     trust: Trust = Trust()
     about: About = About()
     scores: tuple[Score, ...] = Field(default=(), max_length=200)

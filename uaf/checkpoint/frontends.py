@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from uaf.cache import cache_key
 from uaf.checkpoint.birdnet import open_birdnet
 from uaf.checkpoint.pretrained import frozen_audio_encoder, frozen_photo_encoder
 from uaf.signal import Floats
@@ -41,7 +42,7 @@ class Frontend:
     def __call__(self, inputs: Floats) -> Floats:
         if self.cache is None or not is_costly(self.spec):
             return self._compute(inputs)
-        settings = f"{self.spec.model_dump_json(exclude={'size', 'file'})} {self.rate}".encode()
+        settings = cache_key(self.spec.model_dump_json(exclude={"size", "file"}), self.rate).encode()
         keys = [hashlib.sha256(settings + row.tobytes()).digest() for row in inputs]
         self.cache.mkdir(parents=True, exist_ok=True)
         with closing(

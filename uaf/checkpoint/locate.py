@@ -69,9 +69,9 @@ def read_config(source: Source) -> Config:
         raise ModelError(f"{source.name} is not a UAF model: it has no readable {CONFIG}.") from None
     if not isinstance(raw, dict) or raw.get("format") != "uaf":
         raise ModelError(f"{source.name} is not a UAF model: its {CONFIG} belongs to another library.")
-    if raw.get("format_version") != FORMAT_VERSION:
+    if raw.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise ModelError(
-            f"{source.name} has format version {raw.get('format_version')} and this UAF reads version "
+            f"{source.name} has format version {raw.get('format_version')} and this UAF reads up to version "
             f"{FORMAT_VERSION}, so upgrade UAF."
         )
     try:

@@ -1,6 +1,7 @@
 """Read and write checkpoint folders. Weights are safetensors and the config is JSON, so nothing runs."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,11 +10,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from uaf.checkpoint.card import write_card
-from uaf.checkpoint.config import Config
-from uaf.checkpoint.locate import CONFIG, WEIGHTS, Source, read_config
+from uaf.checkpoint.card import update_card, write_card
+from uaf.checkpoint.config import FORMAT_VERSION, Config, Score
+from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, Source, read_config
 from uaf.checkpoint.pretrained import tunable_backbones
 from uaf.errors import ModelError
+from uaf.nn.detector import Detector
 from uaf.nn.network import GATE_CLASSES, Network
 from uaf.nn.spec import NetworkSpec
 
@@ -23,22 +25,29 @@ class Checkpoint:
     config: Config
     network: Network
     gate: Network | None = None
+    detector: Detector | None = None
     trained_on: frozenset[int] = field(default_factory=frozenset)  # fingerprints, from which no sound follows
 
     @classmethod
     def untrained(cls, config: Config, seed: int | None = None) -> "Checkpoint":
         """With a `seed`, each network starts from it alone, so a kept gate suits any classifier."""
 
-        def build(spec: NetworkSpec, classes: int) -> Network:
+        def reseed() -> None:
             if seed is not None:
                 torch.manual_seed(seed)
+
+        def build(spec: NetworkSpec, classes: int) -> Network:
+            reseed()
             return Network(spec, config.sound, classes, tunable_backbones(spec))
 
+        reseed()
+        detector = Detector(config.detector, config.sound.sample_rate) if config.detector else None
         network = build(config.network, len(config.labels))
-        return cls(config, network, build(config.gate, len(GATE_CLASSES)) if config.gate else None)
+        return cls(config, network, build(config.gate, len(GATE_CLASSES)) if config.gate else None, detector)
 
     def modules(self) -> nn.ModuleDict:
-        return nn.ModuleDict({"network": self.network} | ({"gate": self.gate} if self.gate else {}))
+        named = {"network": self.network, "gate": self.gate, "detector": self.detector}
+        return nn.ModuleDict({name: module for name, module in named.items() if module})
 
 
 def read_checkpoint(source: Source) -> Checkpoint:
@@ -70,12 +79,24 @@ def write_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     trained_on = torch.tensor(sorted(checkpoint.trained_on), dtype=torch.int64)
     write_whole(folder / WEIGHTS, save(plain_tensors(checkpoint.modules()) | {"trained_on": trained_on}))
-    write_config(checkpoint.config, folder)
+    write_card(checkpoint.config, folder.resolve().name, folder)
+    _write_config(checkpoint.config, folder)
 
 
-def write_config(config: Config, folder: Path) -> None:
-    write_card(config, folder.resolve().name, folder)
-    write_whole(folder / CONFIG, config.model_dump_json(indent=1).encode() + b"\n")
+def record_scores(source: Source, scores: Sequence[Score]) -> None:
+    """Put scores into a model's config and card, in place of any from the same splits."""
+    old, splits = read_config(source), {each.split for each in scores}
+    new = old.model_copy(
+        update={"scores": (*(each for each in old.scores if each.split not in splits), *scores)}
+    )
+    card = update_card(old, new, source.folder.resolve().name, source.folder)
+    write_whole(source.folder / CARD, card.encode(errors="surrogateescape"))
+    _write_config(new, source.folder)
+
+
+def _write_config(config: Config, folder: Path) -> None:
+    older = config.format_version < FORMAT_VERSION  # new keys would change its revision
+    write_whole(folder / CONFIG, config.model_dump_json(indent=1, exclude_unset=older).encode() + b"\n")
 
 
 def write_whole(path: Path, content: bytes) -> None:

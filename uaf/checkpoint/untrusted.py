@@ -28,6 +28,7 @@ MAX_FLOP_PER_S = 25e9  # of sound: the paper's network needs 17e9
 MAX_VALUES_PER_SAMPLE = 64  # in any one layer's output
 _TIMEOUT_S = 10  # of silence from the Hub
 _DOWNLOAD_S = 120
+_DETECTED_CHUNKS, _DETECTOR_BATCHES = 25, 10
 _ALWAYS_ALLOWED = ("facebook/dinov2-small",)
 
 
@@ -124,4 +125,12 @@ def _cost(config: Config) -> tuple[int, int, int]:
                 for name, stream in network.spec.streams.items():
                     vector = isinstance(stream.features, VectorSpec) and stream.features.size
                     network.stream(name)(torch.zeros(1, vector or config.sound.chunk_samples))
-    return sum(each.numel() for each in modules.state_dict().values()), counter.get_total_flops(), widest
+        flop, chunk_widest = counter.get_total_flops(), widest
+        if checkpoint.detector:
+            with FlopCounterMode(display=False) as counter:
+                widest = 0
+                checkpoint.detector(torch.zeros(1, _DETECTED_CHUNKS * config.sound.chunk_samples))
+            flop += counter.get_total_flops() // _DETECTED_CHUNKS
+            # It hears minutes at once, which is many times a batch of chunks.
+            widest = max(chunk_widest, widest * _DETECTOR_BATCHES // _DETECTED_CHUNKS)
+    return sum(each.numel() for each in modules.state_dict().values()), flop, widest

@@ -126,4 +126,10 @@ def evaluate(
             f"{each['model']}, {each['inputs']}: accuracy {scores['accuracy']:.1%} (majority class "
             f"{majority['accuracy']:.1%}), macro-F1 {100 * scores['macro_f1']:.1f}, {each['cases']} cases"
         )
+        if marked := each.get("annotated"):
+            print(
+                f"  {marked['calls']} marked calls in {marked['recordings']} recordings: "
+                f"found {marked['found']:.1%}, found and right {marked['found_and_right']:.1%}, "
+                f"{marked['false_per_hour']:.1f} false an hour"
+            )
     say(f"The report is {out / 'report.html'}.")

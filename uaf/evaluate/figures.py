@@ -52,6 +52,8 @@ def describe(outcomes: Sequence[Outcome], labels: Sequence[str], reference: Sequ
         "uncertainty": _uncertainty(predictions),
         "coverage": _coverage(predictions),
         "noise": {},
+        "annotated": None,
+        "scenes": [],
         "sites": [
             {"site": site, "cases": int(mask.sum()), "baselines": baselines(mask)}
             | {"scores": choice_scores(predictions.truth[mask], predictions.guess[mask], classes)}
@@ -123,6 +125,12 @@ def _mistakes(predictions: Predictions, outcomes: Sequence[Outcome]) -> list[dic
     for index in np.argsort(-predictions.confidence, kind="stable"):
         row, result = outcomes[index].row, outcomes[index].result
         if not predictions.right[index] and len(worst) < _MISTAKES:
-            found = {"file": row.name, "truth": row.label, "guess": result.guess, "status": result.status}
+            found = {
+                "file": row.name,
+                "origin": row.origin,
+                "truth": row.label,
+                "guess": result.guess,
+                "status": result.status,
+            }
             worst.setdefault(row, found | {"confidence": float(predictions.confidence[index])})
     return list(worst.values())

@@ -10,17 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from uaf.checkpoint.config import Score
 from uaf.checkpoint.locate import Source, locate
-from uaf.checkpoint.store import write_config
+from uaf.checkpoint.store import record_scores
 from uaf.data import Columns, Dataset, read_data
 from uaf.data.audit import NO_GROUPS, audit, group_fingerprint, loose, refuse_problems
 from uaf.data.rows import Row
 from uaf.errors import InputError
+from uaf.evaluate.annotated import on_annotated
 from uaf.evaluate.cases import by_inputs, encode, judge
 from uaf.evaluate.figures import describe
 from uaf.evaluate.report import CROSS_VALIDATION, FIGURES, card_scores, check_report_folder, write_report
 from uaf.evaluate.robustness import against_noise
+from uaf.evaluate.scenes import in_scenes
 from uaf.predict.model import FileName, Model, open_source
 
 
@@ -76,9 +77,14 @@ def _figures(
             alike = [row for row in reference if (row.photo if inputs == "photo" else row.audio)]
             entry = describe(some, model.labels, alike or [each.row for each in some])
             results.append({"model": model.name, **entry, "noise": curves[inputs]})
+            if inputs == "audio":
+                results[-1] |= {
+                    "annotated": on_annotated(model, dataset, rows),
+                    "scenes": in_scenes(model, rows) if model.config.detector else [],
+                }
         if record:
             split = "test split" if any(row.split for row in rows) else f"held out from {dataset.name}"
-            _record(source, model, card_scores(outcomes, model.labels, split))
+            record_scores(source, card_scores(outcomes, model.labels, split))
     return {"data": dataset.name, "warnings": list(dict.fromkeys(warnings)), "results": results}
 
 
@@ -135,8 +141,3 @@ def _label_warnings(model: Model, rows: Sequence[Row]) -> list[str]:
     return [
         f"{model.name} does not know {', '.join(unknown)}: {unknown.total()} rows count as wrong."
     ] * bool(unknown)
-
-
-def _record(source: Source, model: Model, scores: Sequence[Score]) -> None:
-    kept = [each for each in model.config.scores if each.split != scores[0].split]
-    write_config(model.config.model_copy(update={"scores": (*kept, *scores)}), source.folder)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uaf.nn.layers import ConvNorm, Masking, Pair, as_row
+from uaf.nn.layers import ConvNorm, Masking, Pair, as_row, strided_layers
 from uaf.nn.spec import ConvSpec, DenseSpec, FilterbankSpec, ResNetSpec
 from uaf.nn.summary import Summary, beside
 from uaf.signal.features import mel_centres
@@ -73,12 +73,8 @@ class Conv(nn.Module):
         super().__init__()
         self.masking = Masking(spec.masking)
         self.summary = Summary(bands, spec.summary, spec.summary_dropout) if spec.summary else None
-        self.layers = nn.Sequential()
-        for outputs, band_stride, frame_stride in spec.layers:
-            self.layers.append(ConvNorm(channels, outputs, (3, 3), (band_stride, frame_stride)))
-            self.layers.append(nn.ReLU(inplace=True))
-            channels, bands = outputs, math.ceil(bands / band_stride)
-        self.over_time = _OverTime(ConvNorm(channels * bands, spec.width, (1, 1)), spec.width, spec.depth)
+        self.layers, size = strided_layers(spec.layers, channels, bands)
+        self.over_time = _OverTime(ConvNorm(size, spec.width, (1, 1)), spec.width, spec.depth)
 
     def forward(self, maps: Tensor) -> Tensor:
         summary = self.summary(maps[:, 0].mT) if self.summary else None

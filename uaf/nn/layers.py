@@ -1,21 +1,31 @@
 """What the encoders are built from. Maps are (batch, channels, bands, frames)."""
 
-import torch
+import math
+from collections.abc import Iterable
+from typing import TypeVar
+
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 Pair = tuple[int, int]
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class ConvNorm(nn.Module):
     """A convolution and its batch norm, which `fold` merges for prediction."""
 
     def __init__(
-        self, inputs: int, outputs: int, kernel: Pair, stride: Pair = (1, 1), groups: int = 1
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: Pair,
+        stride: Pair = (1, 1),
+        groups: int = 1,
+        dilation: int = 1,
     ) -> None:
         super().__init__()
-        padding = (kernel[0] // 2, kernel[1] // 2)
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups, bias=False)
+        padding = (kernel[0] // 2, kernel[1] // 2 * dilation)
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, (1, dilation), groups, bias=False)
         self.norm: nn.Module = nn.BatchNorm2d(outputs)
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -24,6 +34,28 @@ class ConvNorm(nn.Module):
     def fold(self) -> None:
         if isinstance(self.norm, nn.BatchNorm2d):
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+
+
+def folded(network: Module) -> Module:
+    """The network, ready for prediction only, with batch norm merged into the convolutions."""
+    network.eval().requires_grad_(False)
+    for module in list(network.modules()):
+        if isinstance(module, ConvNorm):
+            module.fold()
+    return network
+
+
+def strided_layers(
+    layers: Iterable[tuple[int, int, int]], channels: int, bands: int
+) -> tuple[nn.Sequential, int]:
+    """3x3 layers, as (channels, band stride, frame stride), and the size of each frame of their output."""
+    built = nn.Sequential()
+    for outputs, band_stride, frame_stride in layers:
+        built.extend(
+            [ConvNorm(channels, outputs, (3, 3), (band_stride, frame_stride)), nn.ReLU(inplace=True)]
+        )
+        channels, bands = outputs, math.ceil(bands / band_stride)
+    return built, channels * bands
 
 
 class Masking(nn.Module):
@@ -36,13 +68,13 @@ class Masking(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         if not self.training or not self.share:
             return maps
-        blank = self._stripes(maps, 2)[:, None, :, None] | self._stripes(maps, 3)[:, None, None]
-        return torch.where(blank, maps.mean(dim=(2, 3), keepdim=True), maps)
+        from torchaudio.functional import mask_along_axis_iid  # only training needs torchaudio
 
-    def _stripes(self, maps: Tensor, axis: int) -> Tensor:
-        centres, widths = torch.rand(2, len(maps), 1, device=maps.device)
-        places = torch.linspace(0, 1, maps.shape[axis], device=maps.device)
-        return (places - centres).abs() < widths * self.share / 2
+        mean = maps.mean(dim=(2, 3), keepdim=True)
+        maps = maps - mean
+        for axis in (2, 3):
+            maps = mask_along_axis_iid(maps, round(self.share * maps.shape[axis]), 0.0, axis)
+        return maps + mean
 
 
 def as_row(maps: Tensor) -> Tensor:

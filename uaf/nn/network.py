@@ -1,13 +1,12 @@
 """The one network: named streams joined by a fusion rule."""
 
 from collections.abc import Mapping
-from typing import Self, cast
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from uaf.nn.fusion import FUSIONS, Fused, Fusion, StreamOutput
-from uaf.nn.layers import ConvNorm
 from uaf.nn.precision import full_precision
 from uaf.nn.spec import NetworkSpec
 from uaf.nn.stream import KnownMaps, Stream
@@ -64,11 +63,3 @@ class Network(nn.Module):
         ]
         with full_precision(some):
             return self.fusion(ordered, present)
-
-    def folded(self) -> Self:
-        """Ready for prediction only, with batch norm merged into the convolutions."""
-        self.eval().requires_grad_(False)
-        for module in list(self.modules()):
-            if isinstance(module, ConvNorm):
-                module.fold()
-        return self

@@ -2,54 +2,54 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from uaf.checkpoint.config import Config, Inputs
+from uaf.checkpoint.config import Config, Inputs, Trust
 from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import Network
-from uaf.predict.evidence import Evidence
+from uaf.predict.events import Events
+from uaf.predict.evidence import Evidence, Screening
 from uaf.predict.result import Result
-from uaf.predict.votes import Votes
+from uaf.predict.scope import Doubles, Scope, scope_by_call, scope_by_recording
+from uaf.predict.votes import Votes, vote, vote_by_run
 from uaf.signal import Floats
 
-_NEIGHBOURS_S = 2.5  # a chunk is in scope if the sound this near to it is, on average
-_LOG_ODDS_LIMIT = 8
-_ENOUGH_CHUNKS, _ENOUGH_SHARE = 15, 0.02  # so many chunks in scope carry a long recording
-_LEAD = 1e-4
 _LEFT_OUT = {
     ("audio", "no_call"): "No call was heard, so the answer rests on the photo.",
     ("audio", "out_of_scope"): "The sound is out of scope, so the answer rests on the photo.",
     ("photo", "out_of_scope"): "The photo is out of scope, so the answer rests on the sound.",
 }
-Doubles = NDArray[np.float64]
 
 
-def temper(probabilities: NDArray[np.floating], temperature: float) -> Doubles:
+class _Fused(NamedTuple):
+    """A row for each chunk, or one for a photo."""
+
+    probabilities: Floats
+    weights: Floats
+    uncertainty: Floats
+
+    @classmethod
+    def join(cls, runs: list["_Fused"]) -> "_Fused":
+        return cls(*map(np.concatenate, zip(*runs, strict=True)))
+
+
+def temper(probabilities: NDArray[np.floating], temperature: float | NDArray[np.floating]) -> Doubles:
+    """There is one temperature, or one for each row."""
     scaled = np.divide(probabilities, probabilities.max(axis=-1, keepdims=True), dtype=float)
-    scaled **= 1 / temperature
+    scaled **= 1 / np.expand_dims(temperature, -1)
     scaled /= scaled.sum(axis=-1, keepdims=True)
     return scaled
 
 
-def vote(probabilities: NDArray[np.floating]) -> Doubles:
-    """Mean probabilities, changed as little as it takes for the majority's label to lead.
-
-    A tie in the vote goes to the higher mean. Labels whose mean exceeds the winner's are levelled with it.
-    """
-    mean = probabilities.mean(axis=0, dtype=float)
-    ballots = np.bincount(probabilities.argmax(axis=1), minlength=len(mean))
-    winner = np.where(ballots == ballots.max(), mean, -1).argmax()
-    if mean.argmax() != winner:
-        pool = [winner]
-        for rival in np.argsort(-mean):
-            if rival != winner and mean[rival] >= mean[pool].mean():
-                pool.append(rival)
-        mean[pool] = mean[pool].mean()
-        mean[winner] += _LEAD
-    return mean / mean.sum()
+def temperatures(trust: Trust, inputs: Inputs, uncertainty: NDArray[np.floating]) -> Doubles:
+    """The more uncertain a sound, the flatter its probabilities."""
+    power = trust.uncertainty_power if inputs == "audio" else 0
+    relative = uncertainty.astype(float).clip(min=1e-3) / trust.usual_uncertainty
+    return trust.temperature.get(inputs, 1.0) * relative**power
 
 
 class Judge:
@@ -58,104 +58,95 @@ class Judge:
 
     @torch.inference_mode()
     def decide(self, evidence: Evidence) -> Result:
-        seen, alone = evidence.photo, {}
+        seen, photo, trust = evidence.photo, Result("no_call"), self.config.trust
         if seen is not None:
-            alone["photo"] = self._answer(self._fuse(seen.outputs | evidence.location), "photo")
-            alone["photo"].familiarity = seen.familiarity
-            if seen.familiarity < self.config.trust.familiar_from.get("photo", -math.inf):
-                alone["photo"].status = "out_of_scope"
+            photo = self._answer(self._fuse(seen.outputs | evidence.location), "photo")
+            photo.familiarity = seen.familiarity
+            if seen.familiarity < trust.familiar_from.get("photo", -math.inf):
+                photo.status = "out_of_scope"
         if evidence.sound is None:
-            return alone["photo"]
-        spans, signs, by_ear, together = [], [], [], []
-        for heard in evidence.sound:
-            spans.append(heard.spans)
-            signs.append(heard.signs)
-            by_ear.append(self._fuse(heard.outputs | evidence.location))
+            return photo
+        screened, by_ear, together = [], [], []
+        for run in evidence.sound:
+            screened.append(run.chunks)
+            by_ear.append(self._fuse(run.outputs | evidence.location))
             if seen is not None:
-                together.append(self._fuse(heard.outputs | seen.outputs | evidence.location))
-        sound = Result("no_call")
-        if spans:
-            sound = self._by_ear(np.concatenate(spans), np.concatenate(signs), np.concatenate(by_ear))
-        return sound if seen is None else self._combine(sound, alone["photo"], together)
+                together.append(self._fuse(run.outputs | seen.outputs | evidence.location))
+        sound, both = Result("no_call"), None
+        if screened:
+            chunks = Screening.join(screened)
+            if scope := (scope_by_call if self.config.detector else scope_by_recording)(chunks, trust):
+                sound = self._by_ear(_Fused.join(by_ear), "audio", chunks, scope)
+                both = self._by_ear(_Fused.join(together), "audio+photo", chunks, scope) if seen else None
+        return sound if seen is None else _combine(sound, photo, both)
 
-    def _fuse(self, outputs: dict[str, StreamOutput]) -> Floats:
-        """A row for each chunk: the class probabilities, the streams' weights, then the uncertainty."""
-        fused = self.network.fuse(outputs)
-        return (
-            torch.cat([fused.logits.softmax(1), fused.weights, fused.uncertainty[:, None]], 1).cpu().numpy()
+    def _fuse(self, outputs: dict[str, StreamOutput]) -> _Fused:
+        logits, *rest = self.network.fuse(outputs)
+        return _Fused(*(each.cpu().numpy() for each in (logits.softmax(1), *rest)))
+
+    def _by_ear(self, fused: _Fused, inputs: Inputs, chunks: Screening, scope: Scope) -> Result:
+        labels, trust, voted = self.config.labels, self.config.trust, scope.voted
+        each = temper(fused.probabilities, temperatures(trust, inputs, fused.uncertainty)).astype(np.float32)
+        votes = Votes(
+            labels, self.network.names, chunks.spans, each.argmax(1), each.max(1), fused.weights, voted
         )
-
-    def _by_ear(self, spans: Doubles, signs: Floats, table: Floats) -> Result:
-        trust = self.config.trust
-        voted = signs[:, 0] < 0.5
-        if not voted.any():
-            return Result("no_call")
-        nearby = _neighbourhood_mean(spans[voted, 0], signs[voted, 1].clip(-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT))
-        needed = min(math.ceil(len(nearby) / 2), max(_ENOUGH_CHUNKS, math.ceil(_ENOUGH_SHARE * len(nearby))))
-        scope, threshold = float(np.sort(nearby)[-needed]), trust.scope_from
-        if threshold is not None and scope >= threshold:
-            voted[voted] = nearby >= threshold
-        result = self._answer(table, "audio", spans, voted)
-        result.scope, result.familiarity = scope, float(signs[voted, 2].mean())
-        unfamiliar = result.familiarity < trust.familiar_from.get("audio", -math.inf)
-        if unfamiliar or (threshold is not None and scope < threshold):
+        voters = _Fused(*(column[voted] for column in fused))
+        if self.config.detector:
+            events = self._calls(voters, inputs, chunks.take(voted), scope)
+            result = self._answer(voters, inputs, events)
+        else:
+            events, result = Events.of_runs(votes, trust.ok_from.get(inputs, 0)), self._answer(voters, inputs)
+        result.votes, result.found, result.scope = votes, events if scope.inside else None, scope.score
+        result.familiarity = float(chunks.familiarity[voted].mean())
+        if not scope.inside:
             result.status = "out_of_scope"
         return result
 
-    def _combine(self, sound: Result, photo: Result, together: list[Floats]) -> Result:
-        inputs = {"audio": sound, "photo": photo}
-        if sound.votes and sound.answered == photo.answered:
-            result = self._answer(
-                np.concatenate(together), "audio+photo", sound.votes.spans, sound.votes.voted
-            )
-            result.inputs = inputs
-            if not sound.answered:
-                result.status = "out_of_scope"
-            elif result.disagree:
-                result.status = "unsure"
-            return result
-        kept, dropped = (sound, "photo") if sound.answered else (photo, "audio")
-        caveats = [_LEFT_OUT[dropped, inputs[dropped].status]] if kept.answered else []
-        return replace(kept, inputs=inputs, caveats=caveats)
-
-    def _answer(
-        self,
-        table: Floats,
-        inputs: Inputs,
-        spans: Doubles | None = None,
-        voted: NDArray[np.bool_] | None = None,
-    ) -> Result:
-        labels, streams, trust = self.config.labels, self.network.names, self.config.trust
-        classes, temperature = len(labels), trust.temperature.get(inputs, 1.0)
-        voters = table if voted is None else table[voted]
-        probabilities = temper(vote(voters[:, :classes]), temperature)
-        *weights, uncertainty = voters[:, classes:].mean(axis=0, dtype=float).tolist()
-        result = Result(
-            "ok" if probabilities.max() >= trust.ok_from.get(inputs, 0) else "unsure",
-            probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
-            weights=dict(zip(streams, weights, strict=True)),
-            uncertainty=uncertainty,
+    def _calls(self, fused: _Fused, inputs: Inputs, chunks: Screening, scope: Scope) -> Events:
+        """Each call's chunks vote, and its uncertainty flattens the outcome."""
+        trust, (firsts, counts) = self.config.trust, chunks.calls()
+        uncertainty = (np.add.reduceat(fused.uncertainty, firsts) / counts).astype(np.float32)
+        probabilities = temper(
+            vote_by_run(fused.probabilities, firsts), temperatures(trust, inputs, uncertainty)
         )
-        if spans is not None and voted is not None:
-            each = temper(table[:, :classes], temperature).astype(np.float32)
-            shares = table[:, classes:-1].copy()
-            result.votes = Votes(
-                labels,
-                streams,
-                spans,
-                each.argmax(axis=1),
-                each.max(axis=1),
-                shares,
-                voted,
-                trust.ok_from.get(inputs, 0),
+        confidences = probabilities.max(axis=1)
+        ok = confidences >= trust.ok_from.get(inputs, 0)
+        if trust.ok_uncertainty is not None:
+            ok &= uncertainty <= trust.ok_uncertainty
+        if trust.ok_scope_from is not None and scope.of_calls is not None:
+            ok &= scope.of_calls >= trust.ok_scope_from
+        spans, choices = chunks.call_spans[firsts], probabilities.argmax(axis=1)
+        details = probabilities.astype(np.float32), uncertainty, scope.of_calls
+        return Events(self.config.labels, spans, choices, confidences, ok, *details)
+
+    def _answer(self, voters: _Fused, inputs: Inputs, calls: Events | None = None) -> Result:
+        """The calls vote, if there are any, and otherwise the rows do."""
+        trust = self.config.trust
+        if calls and calls.probabilities is not None:
+            probabilities = vote(calls.probabilities)
+            backed = calls.ok[calls.choices == probabilities.argmax()].any()
+        else:
+            probabilities, backed = (
+                temper(vote(voters.probabilities), trust.temperature.get(inputs, 1.0)),
+                np.True_,
             )
+        weights = voters.weights.mean(axis=0, dtype=float).tolist()
+        return Result(
+            "ok" if backed and probabilities.max() >= trust.ok_from.get(inputs, 0) else "unsure",
+            probabilities=dict(zip(self.config.labels, probabilities.tolist(), strict=True)),
+            weights=dict(zip(self.network.names, weights, strict=True)),
+            uncertainty=float(voters.uncertainty.mean(dtype=float)),
+        )
+
+
+def _combine(sound: Result, photo: Result, both: Result | None) -> Result:
+    """The events are the sound's own: a photo cannot say what called when."""
+    inputs = {"audio": sound, "photo": photo}
+    if both and sound.answered == photo.answered:
+        result = replace(both, inputs=inputs, found=sound.found)
+        if result.disagree:
+            result.status = "unsure"
         return result
-
-
-def _neighbourhood_mean(times: Doubles, values: Floats) -> Doubles:
-    first, last = (
-        times.searchsorted(times - _NEIGHBOURS_S),
-        times.searchsorted(times + _NEIGHBOURS_S, "right"),
-    )
-    totals = np.concatenate([[0], values.cumsum(dtype=float)])
-    return (totals[last] - totals[first]) / (last - first)
+    kept, dropped = (sound, "photo") if sound.answered else (photo, "audio")
+    caveats = [_LEFT_OUT[dropped, inputs[dropped].status]] if kept.answered else []
+    return replace(kept, inputs=inputs, caveats=caveats)

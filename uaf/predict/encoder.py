@@ -16,10 +16,11 @@ from uaf.errors import InputError
 from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import BACKGROUND, CALL, OTHER
 from uaf.nn.stream import KnownMaps
-from uaf.predict.evidence import EncodedPhoto, EncodedSound
+from uaf.predict.detect import detect_calls
+from uaf.predict.evidence import EncodedPhoto, EncodedSound, Screening
 from uaf.predict.framing import closer_views
 from uaf.signal import Floats
-from uaf.signal.chunks import Chunk, windows
+from uaf.signal.chunks import Chunk, chunks_of, cut_chunks, windows
 from uaf.signal.feature_specs import PhotoSpec
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_pixels
@@ -33,6 +34,7 @@ _WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
 class StreamEncoder:
     def __init__(self, checkpoint: Checkpoint, device: str, cache: Path | None) -> None:
         self.network, self.gate, self.device = checkpoint.network, checkpoint.gate, device
+        self.detector = checkpoint.detector
         self.sound, self.spec = checkpoint.config.sound, checkpoint.config.network
         self.batch = max(_BATCH_SAMPLES.get(device[:4], _BATCH_SAMPLES["cpu"]) // self.sound.chunk_samples, 1)
         np.empty(_REUSED_BYTES, np.uint8)
@@ -55,6 +57,13 @@ class StreamEncoder:
             raise InputError(f"This model takes noise on {', '.join(targets)}, not on '{noise.on}'.")
         return targets[noise.on]
 
+    def chunks(self, blocks: Iterable[Floats]) -> Iterator[Chunk]:
+        """Samples at the model's rate to the chunks of their calls."""
+        if self.detector is None:
+            return cut_chunks(blocks, self.sound)
+        calls = detect_calls(blocks, self.detector, self.sound.sample_rate)
+        return (chunk for call in calls for chunk in chunks_of(call, self.sound))
+
     def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[EncodedSound]:
         """Any number of chunks, a batch at a time."""
         chunks, noisy, names = iter(chunks), self.noisy_streams(noise), self.spec.named("audio")
@@ -70,9 +79,13 @@ class StreamEncoder:
         clean, seconds = self._windows(chunks, None)
         encoded = {name: self._encode(name, clean, seconds, known) for name in names}
         familiarity = encoded[names[-1]][1]
-        signs = np.column_stack([*self._screen(clean, known), familiarity]).astype(np.float32)
-        spans = np.array([(chunk.start, chunk.start + len(chunk.samples)) for chunk in chunks])
-        return EncodedSound(spans / self.sound.sample_rate, signs, {name: encoded[name][0] for name in names})
+        times = (
+            np.array([(each.start, each.start + len(each.samples), *each.call) for each in chunks])
+            / self.sound.sample_rate
+        )
+        scores = np.array([each.score for each in chunks], np.float32)
+        screening = Screening(times[:, :2], times[:, 2:], scores, *self._screen(clean, known), familiarity)
+        return EncodedSound(screening, {name: encoded[name][0] for name in names})
 
     @torch.inference_mode()
     def hear_through(self, noise: Noise, chunks: Sequence[Chunk], clean: EncodedSound) -> EncodedSound:
@@ -91,16 +104,18 @@ class StreamEncoder:
         return windows(pieces, self.sound.chunk_samples), torch.tensor(seconds, device=self.device)
 
     def _screen(self, clean: Floats, known: KnownMaps) -> tuple[Floats, Floats]:
-        """Each window's chance of being mere background, and its log-odds of being this model's animal."""
+        """Each window's log-odds of being this model's animal, and its chance of being mere background."""
         silent = (clean.max(axis=1) < _SILENT).astype(np.float32)
         if self.gate is None:
-            return silent, np.zeros_like(silent)
+            return np.zeros_like(silent), silent
         inputs = torch.from_numpy(clean).to(self.device)
         logits = self.gate.fuse(
             {name: self.gate.encode(name, inputs, known=known)[0] for name in self.gate.names}
         ).logits
+        # Without a detector, chunks of background are dropped first, so only other sounds are left to beat.
+        rivals = logits[:, [BACKGROUND, OTHER] if self.detector else [OTHER]].logsumexp(dim=1)
         background = logits.softmax(dim=1)[:, BACKGROUND].cpu().numpy()
-        return np.maximum(background, silent), (logits[:, CALL] - logits[:, OTHER]).cpu().numpy()
+        return (logits[:, CALL] - rivals).cpu().numpy(), np.maximum(background, silent)
 
     @torch.inference_mode()
     def frame(self, image: Image.Image) -> tuple[Floats, EncodedPhoto]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,22 +12,44 @@ from uaf.nn.fusion import StreamOutput
 from uaf.signal import Floats
 
 
-@dataclass(frozen=True)
-class EncodedSound:
-    """A run of chunks. `signs` are judged on the clean sound, whatever noise the streams have met."""
+class Screening(NamedTuple):
+    """Where each chunk lies and how like the model's animal it is, judged before any noise is injected."""
 
     spans: NDArray[np.float64]  # (chunks, 2) seconds
-    signs: Floats  # (chunks, 3): the chance of being background, the log-odds of being in scope, familiarity
+    call_spans: NDArray[np.float64]  # those of each chunk's whole call
+    detector: Floats  # its log-odds for that call
+    gate: Floats  # its log-odds of being in scope
+    background: Floats  # its chance of being mere background
+    familiarity: Floats
+
+    def take(self, rows: slice | NDArray[np.bool_]) -> "Screening":
+        return Screening._make(column[rows] for column in self)
+
+    def calls(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Each call's first chunk, and its number of chunks."""
+        firsts = np.flatnonzero(np.diff(self.call_spans[:, 0], prepend=-1))
+        return firsts, np.diff(firsts, append=len(self.spans))
+
+    @classmethod
+    def join(cls, runs: list["Screening"]) -> "Screening":
+        return cls(*map(np.concatenate, zip(*runs, strict=True)))
+
+
+@dataclass(frozen=True)
+class EncodedSound:
+    """A run of chunks."""
+
+    chunks: Screening
     outputs: dict[str, StreamOutput]
 
     def __len__(self) -> int:
-        return len(self.spans)
+        return len(self.chunks.spans)
 
     def __getitem__(self, rows: slice) -> "EncodedSound":
         outputs = {
             name: StreamOutput(*(part[rows] for part in output)) for name, output in self.outputs.items()
         }
-        return EncodedSound(self.spans[rows], self.signs[rows], outputs)
+        return EncodedSound(self.chunks.take(rows), outputs)
 
     @classmethod
     def join(cls, runs: list["EncodedSound"]) -> "EncodedSound":
@@ -34,8 +57,7 @@ class EncodedSound:
             name: StreamOutput(*map(torch.cat, zip(*(run.outputs[name] for run in runs), strict=True)))
             for name in runs[0].outputs
         }
-        spans, signs = [run.spans for run in runs], [run.signs for run in runs]
-        return cls(np.concatenate(spans), np.concatenate(signs), outputs)
+        return cls(Screening.join([run.chunks for run in runs]), outputs)
 
 
 @dataclass(frozen=True)

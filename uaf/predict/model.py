@@ -12,12 +12,13 @@ import torch
 from uaf.checkpoint.locate import Source, locate
 from uaf.checkpoint.store import Checkpoint, read_checkpoint, revision
 from uaf.errors import InputError
+from uaf.nn.layers import folded
 from uaf.predict.decide import Judge
 from uaf.predict.encoder import StreamEncoder
 from uaf.predict.evidence import EncodedPhoto, Evidence
 from uaf.predict.result import Result
 from uaf.signal import Floats
-from uaf.signal.chunks import Chunk, cut_chunks
+from uaf.signal.chunks import Chunk
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.files import is_photo
 from uaf.signal.noise import Noise
@@ -48,10 +49,9 @@ class Model:
         if device.startswith("cuda") and not torch.cuda.is_available():
             raise InputError("There is no CUDA device here.")
         self.name, self.config, self.trained_on = name, checkpoint.config, checkpoint.trained_on
-        network = copy.deepcopy(checkpoint.network).folded().to(device)
-        gate = checkpoint.gate and copy.deepcopy(checkpoint.gate).folded().to(device)
-        self.encoder = StreamEncoder(Checkpoint(self.config, network, gate), device, cache)
-        self.judge = Judge(self.config, network)
+        ready = copy.deepcopy(replace(checkpoint, trained_on=frozenset()))
+        folded(ready.modules()).to(device)
+        self.encoder, self.judge = StreamEncoder(ready, device, cache), Judge(self.config, ready.network)
         wording = self.config.about.wording
         self._scientific = {label: each.scientific for label, each in wording.items() if each.scientific}
 
@@ -152,7 +152,11 @@ class Model:
             raise InputError(f"The noise is on the {'photo' if audio else 'sound'}, but none was given.")
 
     def chunks(self, recording: Recording) -> Iterator[Chunk]:
-        return cut_chunks(recording.blocks(self.config.sound.sample_rate), self.config.sound)
+        return self.encoder.chunks(recording.blocks(self.config.sound.sample_rate))
+
+    def predict_samples(self, samples: Floats, noise: Noise | None = None) -> Result:
+        """The answer for mono samples at the model's rate."""
+        return self.judge.decide(Evidence(self.encoder.listen(self.encoder.chunks([samples]), noise)))
 
     def frame(self, photo: FileName) -> tuple[Floats, EncodedPhoto]:
         return self.encoder.frame(read_photo(Path(photo)))

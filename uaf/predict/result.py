@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, Literal
 
+from uaf.predict.events import Events
 from uaf.predict.votes import Votes
 
 Status = Literal["ok", "unsure", "out_of_scope", "no_call", "error"]
@@ -27,6 +28,7 @@ class Result:
     min_confidence: float = 0  # events below it are left out
     scientific: Mapping[str, str] = field(default_factory=dict, repr=False)
     votes: Votes | None = field(default=None, repr=False)
+    found: Events | None = field(default=None, repr=False)
     scope: float | None = field(default=None, repr=False)  # what the thresholds were compared with
     familiarity: float | None = field(default=None, repr=False)
 
@@ -67,8 +69,8 @@ class Result:
 
     @property
     def events(self) -> list[Record]:
-        """Runs of voting chunks with one label."""
-        events = self.votes.events() if self.votes and self.inputs.get("audio", self).answered else []
+        """One for each call. Without a detector: runs of voting chunks with one label."""
+        events = self.found.records() if self.found else []
         return [event for event in events if event["confidence"] >= self.min_confidence]
 
     @property

@@ -10,7 +10,7 @@ from uaf.predict.evidence import EncodedSound, Evidence
 from uaf.predict.model import FileName, Model
 from uaf.predict.result import Result
 from uaf.signal import Floats
-from uaf.signal.chunks import Chunk, cut_chunks
+from uaf.signal.chunks import Chunk
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.noise import Noise
 from uaf.signal.overview import Overview
@@ -48,7 +48,7 @@ class NoiseSweep:
         if self._recording:
             spec = model.config.sound
             overview = Overview(spec.sample_rate)
-            chunks = cut_chunks(overview.watch(self._recording.blocks(spec.sample_rate)), spec)
+            chunks = model.encoder.chunks(overview.watch(self._recording.blocks(spec.sample_rate)))
             runs = list(model.encoder.listen(self._keep_stretch(chunks)))
             sound = [EncodedSound.join(runs)] if runs else []
         self._evidence = Evidence(sound, seen)

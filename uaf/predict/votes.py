@@ -1,4 +1,4 @@
-"""Each chunk's vote, kept as arrays so that hours of them stay small, and the events that they form."""
+"""Each chunk's vote, kept as arrays so that hours of them stay small, and how votes are counted."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from uaf.signal import Floats
 
-EVENT_GAP_S = 0.5  # chunks with one label and less than this between them are one event
+_LEAD = 1e-4
 _DIGITS = 4
 _EVERY_SHARE = (np.arange(10**_DIGITS + 1) / 10**_DIGITS).astype(object)
 
@@ -24,14 +24,13 @@ class Votes:
     confidences: Floats
     weights: Floats
     voted: NDArray[np.bool_]
-    ok_from: float = 0
 
     def __len__(self) -> int:
         return len(self.spans)
 
     def records(self) -> list[dict[str, Any]]:
         columns = (
-            *_plain(self.spans.T),
+            *rounded(self.spans.T),
             _shares(self.confidences),
             zip(*_shares(self.weights.T), strict=True),
         )
@@ -49,23 +48,30 @@ class Votes:
             )
         ]
 
-    def events(self) -> list[dict[str, Any]]:
-        """Events never overlap: where two labels' chunks do, the boundary is halfway."""
-        (starts, ends), choices = self.spans[self.voted].T, self.choices[self.voted]
-        if not len(choices):
-            return []
-        breaks = (choices[1:] != choices[:-1]) | (starts[1:] - ends[:-1] > EVENT_GAP_S)
-        firsts = np.flatnonzero(np.concatenate([[True], breaks]))
-        counts = np.diff(firsts, append=len(choices))
-        confidences = np.add.reduceat(self.confidences[self.voted], firsts) / counts
-        starts, ends = side_by_side(np.column_stack([starts[firsts], ends[firsts + counts - 1]])).T
-        return [
-            {"start": start, "end": end, "label": self.labels[choice], "confidence": confidence}
-            | {"status": "ok" if confidence >= self.ok_from else "unsure"}
-            for start, end, confidence, choice in zip(
-                *map(_plain, (starts, ends, confidences)), choices[firsts].tolist(), strict=True
-            )
-        ]
+
+def vote(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Mean probabilities, changed as little as it takes for the majority's label to lead.
+
+    A tie in the vote goes to the higher mean. Labels whose mean exceeds the winner's are levelled with it.
+    """
+    return vote_by_run(probabilities, np.zeros(1, int))[0]
+
+
+def vote_by_run(probabilities: NDArray[np.floating], firsts: NDArray[np.intp]) -> NDArray[np.float64]:
+    """The `vote` of each run of rows, given the first row of each."""
+    counts = np.diff(firsts, append=len(probabilities))
+    means = np.add.reduceat(probabilities, firsts, dtype=float) / counts[:, None]
+    cells = np.arange(len(firsts)).repeat(counts) * means.shape[1] + probabilities.argmax(axis=1)
+    ballots = np.bincount(cells, minlength=means.size).reshape(means.shape)
+    winners = np.where(ballots == ballots.max(axis=1, keepdims=True), means, -1).argmax(axis=1)
+    for run in np.flatnonzero(means.argmax(axis=1) != winners):
+        mean, pool = means[run], [winners[run]]
+        for rival in np.argsort(-mean):
+            if rival != pool[0] and mean[rival] >= mean[pool].mean():
+                pool.append(rival)
+        mean[pool] = mean[pool].mean()
+        mean[pool[0]] += _LEAD
+    return means / means.sum(axis=1, keepdims=True)
 
 
 def side_by_side(spans: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -80,7 +86,7 @@ def count_events(events: Iterable[dict[str, Any]], bin_s: float) -> Counter[tupl
     return Counter((int(event["start"] // bin_s), event["label"]) for event in events)
 
 
-def _plain(values: NDArray[np.floating]) -> list[Any]:
+def rounded(values: NDArray[np.floating]) -> list[Any]:
     return values.astype(float).round(_DIGITS).tolist()
 
 

@@ -1,8 +1,12 @@
-"""Find the calls in a stream of samples. Every threshold is relative, so gain changes nothing."""
+"""Cut calls from a stream of samples, and find them by their energy.
 
-from collections.abc import Iterable, Iterator
+Energy serves in training clips and in models without a detector. Its thresholds are all relative.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +18,7 @@ FRAME_S = 0.01
 MIN_CALL_S = 0.025
 MAX_CALL_S = 30.0  # longer sounds are cut into pieces, which bounds memory
 SILENCE_DB = -135.0
+_HELD_S = 152
 _STEADY_FRAMES = 41  # a stretch this long, whose level hardly moves, is background...
 _STEADY_DB = 5.0
 _BELOW_PEAK_DB = 10.0  # ...if something nearby is this much louder,
@@ -51,41 +56,63 @@ class Call:
 
     start: int
     samples: Floats
+    score: float = 0  # the detector's log-odds
+
+
+class Span(NamedTuple):
+    """First and one-past-last sample."""
+
+    start: int
+    end: int
+    score: float = 0
 
 
 def find_calls(blocks: Iterable[Floats], spec: SoundSpec) -> Iterator[Call]:
-    """The calls in order. The result does not depend on where the blocks were cut."""
+    """The calls in order, by their energy."""
     rate = spec.sample_rate
-    frame = round(FRAME_S * rate)
-    context, longest = round(_CONTEXT_S * rate), round(MAX_CALL_S * rate)
+    frame, context, longest = (round(seconds * rate) for seconds in (FRAME_S, _CONTEXT_S, MAX_CALL_S))
+    return stream_calls(blocks, partial(_spans, spec=spec), rate, frame, context, longest)
+
+
+def stream_calls(
+    blocks: Iterable[Floats],
+    spans: Callable[[Floats], list[Span]],
+    rate: int,
+    frame: int,
+    context: int,
+    longest: int,
+) -> Iterator[Call]:
+    """What `spans` finds, in bounded memory. The result does not depend on where the blocks were cut.
+
+    `spans` works in steps of `frame` samples and looks at most `context` samples to each side.
+    """
     offset = done = 0
     held: list[Floats] = []
 
     def settle(samples: Floats, horizon: int) -> Iterator[Call]:
         nonlocal done
-        for start, end in _spans(samples, spec):
+        for start, end, score in spans(samples):
             for first in range(max(start, done - offset), min(end, horizon), longest):
                 last = min(first + longest, end)
                 done = offset + last
                 if last - first >= MIN_CALL_S * rate:
-                    yield Call(offset + first, samples[first:last])
+                    yield Call(offset + first, samples[first:last], score)
 
     for block in blocks:
         held.append(block)
-        if sum(map(len, held)) >= 4 * (longest + context):
+        if sum(map(len, held)) >= _HELD_S * rate:
             samples = np.concatenate(held)
             horizon = len(samples) - longest - context
             yield from settle(samples, horizon)
             done = max(done, offset + horizon)
             dropped = (horizon - context) // frame * frame
             held, offset = [samples[dropped:]], offset + dropped
-    if held:
+    if sum(map(len, held)):
         samples = np.concatenate(held)
         yield from settle(samples, len(samples))
 
 
-def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
-    """First and one-past-last sample of every call."""
+def _spans(samples: Floats, spec: SoundSpec) -> list[Span]:
     frame = round(FRAME_S * spec.sample_rate)
     if len(samples) < 2:
         return []
@@ -109,7 +136,7 @@ def _spans(samples: Floats, spec: SoundSpec) -> list[tuple[int, int]]:
         rises = np.abs(frames[first] - frames[first, 0]) > 10 ** (threshold[first] / 20)
         falls = np.abs(frames[last] - frames[last, -1]) > 10 ** (threshold[last] / 20)
         end = (last + 1) * frame - falls[::-1].argmax()
-        spans.append((int(first * frame + rises.argmax()), int(min(end, len(samples)))))
+        spans.append(Span(int(first * frame + rises.argmax()), int(min(end, len(samples)))))
     return spans
 
 

@@ -16,10 +16,11 @@ class Chunk:
     start: int
     samples: Floats
     call: tuple[int, int]
+    score: float = 0  # the call's
 
 
 def cut_chunks(blocks: Iterable[Floats], spec: SoundSpec) -> Iterator[Chunk]:
-    """The chunks of a stream, in order."""
+    """The chunks of a stream in order, for a model without a detector."""
     if spec.anchor == "grid":
         return _grid(blocks, spec)
     return (chunk for call in find_calls(blocks, spec) for chunk in chunks_of(call, spec))
@@ -33,7 +34,7 @@ def chunks_of(call: Call, spec: SoundSpec) -> Iterator[Chunk]:
     for step in range(steps + 1):
         offset = spare * step // max(steps, 1)
         span = (call.start, call.start + length)
-        yield Chunk(call.start + offset, call.samples[offset : offset + size], span)
+        yield Chunk(call.start + offset, call.samples[offset : offset + size], span, call.score)
 
 
 def _grid(blocks: Iterable[Floats], spec: SoundSpec) -> Iterator[Chunk]:

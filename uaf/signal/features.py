@@ -13,6 +13,7 @@ from uaf.signal.feature_specs import MelSpec
 PAPER_SIDE = 128
 _TINY = 1e-10
 _BANK_BLOCKS = 4
+_CACHED_VALUES = 1 << 19
 
 
 def mel_centres(low_hz: float, high_hz: float, count: int) -> Floats:
@@ -82,14 +83,21 @@ class Mel(nn.Module):
         """(batch, frames, bins) of windows that are already padded."""
         return power_of(torch.fft.rfft(windows.unfold(-1, self.size, self.hop) * self.window))
 
-    def relative_db(self, power: Tensor) -> Tensor:
+    def band_power(self, windows: Tensor) -> Tensor:
+        """(batch, frames, bands). On a CPU it goes in parts that fit the cache, which halves the time."""
+        frames = windows.unfold(-1, self.size, self.hop)
+        axis = int(len(frames) == 1)
+        parts = math.ceil(frames.numel() / _CACHED_VALUES) if frames.is_cpu else 1
+        spectra = (torch.fft.rfft(part * self.window) for part in frames.chunk(parts, axis))
+        return torch.cat([self.mel(power_of(spectrum)) for spectrum in spectra], axis)
+
+    def relative_db(self, mel: Tensor) -> Tensor:
         """(batch, bands, frames) in decibels below the peak."""
-        mel = self.mel(power)
         mel = mel / mel.amax(dim=(1, 2), keepdim=True).clamp_min(1e-30)
         return mel.clamp_min(10 ** (-self.spec.range_db / 10)).log().mT * (10 / math.log(10))
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.relative_db(self.power(windows))[:, None] * (2 / self.spec.range_db) + 1
+        return self.relative_db(self.band_power(windows))[:, None] * (2 / self.spec.range_db) + 1
 
 
 class PaperMel(Mel):
@@ -97,7 +105,7 @@ class PaperMel(Mel):
 
     def forward(self, windows: Tensor) -> Tensor:
         padded = functional.pad(peak_normalise(windows), (self.size // 2,) * 2, mode="reflect")
-        decibels = 10 * self.mel(self.power(padded)).clamp_min(_TINY).log10().mT
+        decibels = 10 * self.band_power(padded).clamp_min(_TINY).log10().mT
         slope = delta(decibels)
         stack = torch.stack([decibels, slope, delta(slope)], dim=1)
         stack = functional.interpolate(stack, (PAPER_SIDE, PAPER_SIDE), mode="bilinear")
@@ -119,7 +127,7 @@ class Mfcc(Mel):
         quietest = power.sum(dim=-1).topk(max(power.shape[1] // 5, 1), largest=False).indices
         noise = power.take_along_dim(quietest[..., None], dim=1).mean(dim=1, keepdim=True)
         cleaned = torch.maximum(power - noise, 0.02 * power)
-        return (self.basis.T @ self.relative_db(cleaned))[:, None]
+        return (self.basis.T @ self.relative_db(self.mel(cleaned)))[:, None]
 
 
 MEL_KINDS: dict[str, type[Mel]] = {"mel": Mel, "paper-mel": PaperMel, "mfcc": Mfcc}

@@ -43,7 +43,7 @@ def _squeal(rng: Generator) -> Curve:
     track = _glide(seconds, [0.55 * pitch, pitch, 1.15 * pitch, 1.1 * pitch, pitch, 0.6 * pitch])
     voice = harmonics(track * _wobble(rng, seconds, 0.04, 420), RATE, 1 / np.arange(1, 10) ** 0.5)
     source = voice * _wobble(rng, seconds, 0.35, 260) + 0.8 * rng.standard_normal(len(voice))
-    formants = [(1200, 500, 0.4), (rng.uniform(2500, 2900), 600, 1), (4000, 800, 0.6), (5800, 1000, 0.2)]
+    formants = [(1200, 500, 0.2), (rng.uniform(3000, 3400), 600, 1), (4000, 800, 0.6), (5800, 1000, 0.2)]
     return resonate(source, RATE, formants) * _glide(seconds, [0, 0.6, 1, 1, 0.9, 0.8, 0.4, 0])
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -21,8 +21,13 @@ class Batch(NamedTuple):
     targets: dict[str, StreamTarget]
 
 
-class Batches:
+Built = TypeVar("Built")
+
+
+class Batches(Generic[Built]):
     """Epochs of `draws` samples, or more if the recipe asks, from items with the given chances."""
+
+    device = "cpu"  # where the network trains
 
     def __init__(self, chances: NDArray[np.float64], draws: int, fit: FitSpec, seed: int) -> None:
         self._chances, self._seed = chances, seed
@@ -40,12 +45,12 @@ class Batches:
     def __len__(self) -> int:
         return self._steps
 
-    def __getitem__(self, index: int) -> Batch:
+    def __getitem__(self, index: int) -> Built:
         return self.build(
             self._order[index].tolist(), np.random.default_rng([self._seed, self._epoch, index, 1])
         )
 
-    def build(self, items: list[int], rng: Generator) -> Batch:
+    def build(self, items: list[int], rng: Generator) -> Built:
         raise NotImplementedError
 
 

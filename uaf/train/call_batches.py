@@ -13,12 +13,16 @@ from torch.nn import functional
 from uaf.checkpoint.frontends import is_costly
 from uaf.nn.losses import StreamTarget
 from uaf.signal import Floats
-from uaf.train.augment import at_snr, chosen, crop, place, record_elsewhere, uniform, white
+from uaf.signal.acoustics import chosen, uniform, white
+from uaf.signal.scenes import Samples
+from uaf.train.augment import crop, mix, place, record_elsewhere
 from uaf.train.batches import Batch, Batches, balanced
 from uaf.train.recipe import Recipe
+from uaf.train.scene_cuts import SceneCuts
 from uaf.train.training_data import TrainingData
 
 CLEAN, NOISY, ZEROED = range(3)
+_SCENE_ADVANTAGE_DB = 10  # a real background hides less of a call than white noise of its power does
 
 
 class Feed(NamedTuple):
@@ -29,40 +33,41 @@ class Feed(NamedTuple):
     target: Tensor
 
 
-class CallBatches(Batches):
+class CallBatches(Batches[Batch]):
     def __init__(
         self,
-        training_data: TrainingData,
+        data: TrainingData,
         recipe: Recipe,
         labels: Sequence[str],
         rows: Sequence[int],
         seed: int,
+        cuts: SceneCuts | None = None,
     ) -> None:
-        self.training_data, self.spec, self.augment, self.labels = (
-            training_data,
+        self.data, self.spec, self.augment, self.labels = (
+            data,
             recipe.network,
             recipe.augment,
             labels,
         )
+        self._cuts = cuts
         self.photos = defaultdict(list)
         for row in rows:
-            if training_data.rows[row].photo and self.spec.named("photo"):
-                self.photos[training_data.rows[row].label].append(row)
-        self.rows = [row for row in rows if training_data.rows[row].audio and self.spec.named("audio")]
-        heard = {training_data.rows[row].label for row in self.rows}
+            if data.rows[row].photo and self.spec.named("photo"):
+                self.photos[data.rows[row].label].append(row)
+        self.rows = [row for row in rows if data.rows[row].audio and self.spec.named("audio")]
+        heard = {data.rows[row].label for row in self.rows}
         self.rows += [row for label, some in self.photos.items() if label not in heard for row in some]
-        in_scope = recipe.gate.in_scope if recipe.gate else ()
         self._ambience = [
             index
-            for index, row in enumerate(training_data.negatives)
-            if row.label not in in_scope and row.split != "test"
+            for index, row in enumerate(data.negatives)
+            if not data.is_in_scope(index) and row.split != "test"
         ]
-        chances = balanced([training_data.rows[row].label for row in self.rows], recipe.fit.balance)
+        chances = balanced([data.rows[row].label for row in self.rows], recipe.fit.balance)
         super().__init__(chances, len(self.rows), recipe.fit, seed)
 
     def build(self, items: list[int], rng: Generator) -> Batch:
         rows = [self.rows[item] for item in items]
-        classes = torch.tensor([self.labels.index(self.training_data.rows[row].label) for row in rows])
+        classes = torch.tensor([self.labels.index(self.data.rows[row].label) for row in rows])
         label = functional.one_hot(classes, len(self.labels)).float()
         photos = [self._photo_for(row, rng) for row in rows]
         present = self._presence(rows, photos, rng)
@@ -73,13 +78,13 @@ class CallBatches(Batches):
             feeds[name] = Feed(*self._see(name, photos, noisy[name], rng), label)
             target = torch.where(present["photo"][:, None] > 0, label, target)
         for name in self.spec.named("location"):
-            degrees = np.array([self.training_data.rows[row].location or (0, 0) for row in rows], np.float32)
-            places = torch.from_numpy(self.training_data.frontends[name](degrees))
+            degrees = np.array([self.data.rows[row].location or (0, 0) for row in rows], np.float32)
+            places = torch.from_numpy(self.data.frontends[name](degrees))
             feeds[name] = Feed(places, torch.full((len(rows),), torch.inf), label)
         targets = {}
         for name, feed in feeds.items():
             if (zeroed := states[name] == ZEROED).any():
-                feed.values[zeroed] = torch.tensor(self.training_data.zero_input(name))
+                feed.values[zeroed] = torch.tensor(self.data.zero_input(name))
             noise_share = torch.where(zeroed, 1, 1 / (1 + 10 ** (feed.snr_db / 10)))
             modality = self.spec.streams[name].features.modality
             targets[name] = StreamTarget(feed.target, present[modality], noise_share)
@@ -92,48 +97,48 @@ class CallBatches(Batches):
         heard, feeds, target = self.spec.named("audio"), dict[str, Feed](), label
         if not heard:
             return feeds, torch.ones(len(rows)), target
-        calls = self.training_data.calls
+        calls = self.data.calls
         pieces = [calls.pick(row, rng.random()) if calls.pieces(row) else 0 for row in rows]
-        lengths = torch.tensor([len(calls.samples(piece)) / calls.rate for piece in pieces])
-        seconds = lengths * uniform(len(rows), (0.9, 1.1), rng)[:, 0]
+        sounds, scene_db = zip(
+            *(self._sound(*each, rng) for each in zip(rows, pieces, strict=True)), strict=True
+        )
+        seconds = (
+            torch.tensor([len(each) / calls.rate for each in sounds])
+            * uniform(len(rows), (0.9, 1.1), rng)[:, 0]
+        )
         if learned := [name for name in heard if not is_costly(self.spec.streams[name].features)]:
-            windows, mask, target = self._sounds(pieces, label, rng)
+            windows, mask, target = self._windows(sounds, label, rng)
             snr_db = uniform(len(rows), self.augment.snr_db, rng)
-            some = torch.stack([*noisy.values()]).any(dim=0)
-            noise = at_snr(white(mask[some].shape, rng) * mask[some], windows[some], snr_db[some])
+            some, spoiled = torch.stack([*noisy.values()]).any(dim=0), windows.clone()
+            spoiled[some] = mix(windows[some], white(mask[some].shape, rng) * mask[some], snr_db[some])
             for name in learned:
-                feeds[name] = Feed(windows.clone(), snr_db[:, 0].where(noisy[name], torch.inf), target)
-                feeds[name].values[noisy[name]] += noise[noisy[name][some]]
+                worst_db = snr_db[:, 0].where(noisy[name], torch.inf).minimum(torch.tensor(scene_db))
+                feeds[name] = Feed(spoiled.where(noisy[name][:, None], windows), worst_db, target)
         for name in (name for name in heard if name not in learned):
             draws = zip(pieces, rng.random(len(rows)), noisy[name].tolist(), strict=True)
-            feeds[name] = Feed(
-                *_stacked([self.training_data.chunk_input(name, *draw) for draw in draws]), label
-            )
+            feeds[name] = Feed(*_stacked([self.data.chunk_input(name, *draw) for draw in draws]), label)
         return feeds, seconds, target
 
     def _see(
         self, name: str, photos: list[int | None], noisy: Tensor, rng: Generator
     ) -> tuple[Tensor, Tensor]:
         views = rng.integers(self.augment.photo_views + 1, size=len(photos)).tolist()
-        blank = (self.training_data.zero_input(name), np.inf)
+        blank = (self.data.zero_input(name), np.inf)
         draws = zip(photos, views, noisy.tolist(), strict=True)
         return _stacked(
-            [
-                blank if row is None else self.training_data.photo_input(name, row, *rest)
-                for row, *rest in draws
-            ]
+            [blank if row is None else self.data.photo_input(name, row, *rest) for row, *rest in draws]
         )
 
     def _photo_for(self, row: int, rng: Generator) -> int | None:
         """The row's own photo, or else any of its label."""
-        pool = self.photos.get(self.training_data.rows[row].label)
-        if pool and self.training_data.rows[row].photo:
+        pool = self.photos.get(self.data.rows[row].label)
+        if pool and self.data.rows[row].photo:
             return row
         return pool[rng.integers(len(pool))] if pool else None
 
     def _presence(self, rows: list[int], photos: list[int | None], rng: Generator) -> dict[str, Tensor]:
         """Which inputs each sample has, once some are left out. Sound or photo always stays."""
-        sources = [self.training_data.rows[row] for row in rows]
+        sources = [self.data.rows[row] for row in rows]
         audio = np.array([row.audio is not None for row in sources]) & bool(self.spec.named("audio"))
         photo = np.array([each is not None for each in photos])
         located = np.array([row.location is not None for row in sources])
@@ -161,26 +166,30 @@ class CallBatches(Batches):
             states[fate == 2, names.index(name)] = NOISY
         return torch.from_numpy(states)
 
-    def _sounds(self, pieces: list[int], label: Tensor, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
-        calls, augment, size = (
-            self.training_data.calls,
-            self.augment,
-            self.training_data.recipe.sound.chunk_samples,
-        )
-        crops = [
-            crop(calls.samples(piece, rng.random() < augment.codec), size, rng, augment.speed)
-            for piece in pieces
-        ]
+    def _sound(self, row: int, piece: int, rng: Generator) -> tuple[Samples, float]:
+        """The call as it is, or as it was cut from a scene, with the SNR of white noise that is as bad."""
+        if self._cuts and (cuts := self._cuts.of_row.get(row)) and rng.random() < self.augment.scenes:
+            cut = cuts[rng.integers(len(cuts))]
+            return self._cuts.corpus.samples(cut), float(
+                self._cuts.records["snr_db"][cut]
+            ) + _SCENE_ADVANTAGE_DB
+        return self.data.calls.samples(piece, rng.random() < self.augment.codec), np.inf
+
+    def _windows(
+        self, sounds: Sequence[Samples], label: Tensor, rng: Generator
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        calls, augment, size = self.data.calls, self.augment, self.data.recipe.sound.chunk_samples
+        crops = [crop(sound, size, rng, augment.speed) for sound in sounds]
         windows, mask = place(crops, size, rng)
         target = label.clone()
-        if len(rows := chosen(len(pieces), augment.mixup, rng)):
-            partners = torch.from_numpy(rng.integers(len(pieces), size=len(rows)))
+        if len(rows := chosen(len(sounds), augment.mixup, rng)):
+            partners = torch.from_numpy(rng.integers(len(sounds), size=len(rows)))
             share = uniform(len(rows), (0.01, 0.5), rng)
-            windows[rows] += at_snr(windows[partners], windows[rows], 20 * ((1 - share) / share).log10())
+            windows[rows] = mix(windows[rows], windows[partners], 20 * ((1 - share) / share).log10())
             mask[rows] = mask[rows].maximum(mask[partners])
             target[rows] = label[rows].lerp(label[partners], share)
         windows = record_elsewhere(
-            windows, mask, augment, calls.rate, rng, lambda: self.training_data.ambience(self._ambience, rng)
+            windows, mask, augment, calls.rate, rng, lambda: self.data.ambience(self._ambience, rng)
         )
         return windows, mask, target
 

@@ -1,6 +1,5 @@
 """Decoded calls in a file on disk, so that data larger than memory train as any other."""
 
-import hashlib
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -8,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from uaf.cache import cache_key
 from uaf.data.rows import Row
 from uaf.progress import track
 from uaf.signal import Floats
@@ -22,15 +23,11 @@ _CODECS = (("libopus", "ogg"), ("libmp3lame", "mp3"), ("libmp3lame", "mp3"), ("a
 _CODEC_PIECE_S = 5
 
 
-def cache_key(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
-
-
 class Corpus:
     """Each owner (a row, say) has pieces of sound, scaled to a peak of 1 and kept as 16-bit floats."""
 
     def __init__(self, stem: Path, rate: int, owners: Callable[[], Iterable[Iterable[Floats]]]) -> None:
-        self.rate, self._stem = rate, stem
+        self.rate, self.stem = rate, stem
         index = stem.with_suffix(".npz")
         with FileLock(stem.with_suffix(".lock")):
             if not index.exists():
@@ -57,6 +54,9 @@ class Corpus:
         stem = cache / f"calls-{cache_key(sound, [row.fingerprints for row in rows])}"
         return cls(stem, sound.sample_rate, lambda: map(pieces, track(rows, "Finding calls")))
 
+    def __len__(self) -> int:
+        return len(self._first_sample) - 1
+
     def pieces(self, owner: int) -> range:
         return range(self._first_piece[owner], self._first_piece[owner + 1])
 
@@ -69,31 +69,40 @@ class Corpus:
         store = self._coded if coded else self._clean
         return store[self._first_sample[piece] : self._first_sample[piece + 1]]
 
+    def draw(self, owner: int, rng: np.random.Generator, coded: bool = False) -> NDArray[np.float16]:
+        return self.samples(self.pick(owner, rng.random()), coded)
+
+    def remove(self) -> None:
+        vars(self).pop("_clean", None)  # Windows cannot delete a mapped file
+        for suffix in (".npz", ".clean"):
+            self.stem.with_suffix(suffix).unlink(missing_ok=True)
+
     def _write(self, owners: Iterable[Iterable[Floats]]) -> tuple[list[int], list[int]]:
         counts, lengths = [], []
-        with self._stem.with_suffix(".clean").open("wb") as file:
+        with self.stem.with_suffix(".clean").open("wb") as file:
             for pieces in owners:
                 counts.append(0)
                 for piece in pieces:
                     centred = piece - piece.mean()
-                    file.write((centred / max(np.abs(centred).max(), 1e-10)).astype(np.float16).tobytes())
+                    scaled = torch.from_numpy(centred / max(np.abs(centred).max(), 1e-10))
+                    file.write(scaled.half().numpy().tobytes())  # several times faster than NumPy's cast
                     counts[-1] += 1
                     lengths.append(len(piece))
         return counts, lengths
 
     @cached_property
     def _clean(self) -> NDArray[np.float16]:
-        return np.asarray(np.memmap(self._stem.with_suffix(".clean"), np.float16, "r"))
+        return np.asarray(np.memmap(self.stem.with_suffix(".clean"), np.float16, "r"))
 
     @cached_property
     def _coded(self) -> NDArray[np.float16]:
         """The same samples after a lossy codec."""
         path, step, rng = (
-            self._stem.with_suffix(".coded"),
+            self.stem.with_suffix(".coded"),
             _CODEC_PIECE_S * self.rate,
             np.random.default_rng(0),
         )
-        with FileLock(self._stem.with_suffix(".lock")):
+        with FileLock(self.stem.with_suffix(".lock")):
             if not path.exists():
                 with (
                     tempfile.TemporaryDirectory() as scratch,

@@ -1,7 +1,9 @@
 """Cross-validation by group: the source of a model's calibration and of its first honest figures."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
@@ -10,41 +12,70 @@ from uaf.checkpoint.frontends import is_costly
 from uaf.checkpoint.store import Checkpoint
 from uaf.data.rows import Row
 from uaf.data.splits import group_folds, validation_fold
-from uaf.evaluate.calibration import calibrate
+from uaf.evaluate.calibration import CalibrationSpec, calibrate
+from uaf.evaluate.call_calibration import JudgedCall, calibrate_calls, judged_calls
 from uaf.evaluate.cases import Case, Outcome, encode, judge
 from uaf.evaluate.robustness import Curves, against_noise
+from uaf.evaluate.scenes import labelled_calls, play_scenes
 from uaf.nn.fusion import LateFusion
 from uaf.nn.network import Network
+from uaf.predict.sweep import STEPS_DB
+from uaf.signal.noise import Noise
+from uaf.train.scene_sources import SceneSources
 from uaf.train.trainer import Trainer
 
+_MOST_CALLS = 1_000
 _LATE_SHARES = np.linspace(0.05, 0.95, 19)
 
 
 @dataclass
 class Fold:
     checkpoint: Checkpoint
+    held: list[int]
     cases: list[Case]
-    unheard: list[Row]  # the negatives of kinds (or, if in scope, groups) that its gate never met
+    unheard: list[int]  # the negatives of kinds (or, if in scope, groups) that its gate never met
 
 
 class CrossValidation:
     def __init__(self, trainer: Trainer, seed: int) -> None:
         self.trainer, spec = trainer, trainer.recipe.calibration
-        rows, negatives = trainer.rows, trainer.negatives
-        held_out = [validation_fold(rows)] if spec.folds == 1 else group_folds(rows, spec.folds)
+        rows = trainer.rows
+        held_out = held_out_folds(rows, spec)
         turns = _negative_turns(trainer, max(len(held_out), 2))
+        scored = scorable_labels(rows)
         self.folds = []
         for number, held in enumerate(filter(None, held_out)):
             kept = sorted(set(range(len(rows))) - set(held))
             heard = [index for index in training_negatives(trainer) if turns[index] != number]
             checkpoint = trainer.fit(kept, seed, f"Fold {number + 1} of {len(held_out)}", heard)
+            held = [index for index in held if rows[index].label in scored]
             cases = encode(trainer.model(checkpoint), [rows[index] for index in held])
-            unheard = [row for row, turn in zip(negatives, turns, strict=True) if turn == number]
-            self.folds.append(Fold(checkpoint, cases, unheard))
+            self.folds.append(
+                Fold(checkpoint, held, cases, [index for index, turn in enumerate(turns) if turn == number])
+            )
         self._photo_share = self._best_photo_share() if trainer.recipe.network.fusion == "late" else None
-        gated = trainer.recipe.gate is not None
-        self.trust = calibrate(self._judge(Trust(), self._photo_share), trainer.labels, spec, gated)
+        neutral, config = self._judge(Trust(), self._photo_share), trainer.config(trainer.recipe, gated=True)
+        self.trust = calibrate(neutral, config, spec, trainer.recipe.gate is not None)
+        if config.detector:
+            self.trust = calibrate_calls(self.trust, _calls_in(neutral), *self._degraded_calls(seed), spec)
         self.outcomes = self._judge(self.trust, self._photo_share)
+
+    def _degraded_calls(self, seed: int) -> tuple[list[JudgedCall], list[JudgedCall]]:
+        """Each fold's own calls in scenes with backgrounds that are new to it, and under white noise."""
+        trainer, in_scenes, drowned = self.trainer, list[JudgedCall](), list[JudgedCall]()
+        assert trainer.recipe.detector is not None
+        spec = trainer.recipe.detector.scenes.model_copy(update={"speed": 0, "empty": 0})
+        for fold in self.folds:
+            model, allowed = trainer.model(fold.checkpoint), set(training_negatives(trainer))
+            calls = labelled_calls(
+                [trainer.rows[index] for index in fold.held], model.config.sound, _MOST_CALLS
+            )
+            sources = SceneSources(trainer.data, fold.held, sorted(allowed.intersection(fold.unheard)))
+            for result, known in play_scenes(model, calls, spec, sources.background, seed):
+                in_scenes += judged_calls(result, known)
+            for (samples, label), snr_db in zip(calls[::5], cycle(STEPS_DB[2:])):
+                drowned += judged_calls(model.predict_samples(samples, Noise(snr_db)), label)
+        return in_scenes, drowned
 
     def settle(self, checkpoint: Checkpoint) -> Checkpoint:
         """A checkpoint with what the folds have shown built in."""
@@ -74,6 +105,26 @@ class CrossValidation:
             return sum(each.result.guess == each.row.label for each in pairs), sum(chances)
 
         return float(max(_LATE_SHARES, key=merit))
+
+
+def held_out_folds(rows: Sequence[Row], spec: CalibrationSpec) -> list[list[int]]:
+    strata = [replace(row, label=row.site) for row in rows] if spec.strata == "site" else rows
+    return [validation_fold(strata)] if spec.folds == 1 else group_folds(strata, spec.folds)
+
+
+def scorable_labels(rows: Sequence[Row]) -> set[str]:
+    """A label of one group is never both trained on and held out."""
+    groups = Counter(label for label, _ in {(row.label, row.group) for row in rows})
+    return {label for label, count in groups.items() if count > 1}
+
+
+def _calls_in(outcomes: Sequence[Outcome]) -> list[JudgedCall]:
+    return [
+        call
+        for each in outcomes
+        if each.inputs == "audio"
+        for call in judged_calls(each.result, each.row.label)
+    ]
 
 
 def training_negatives(trainer: Trainer) -> list[int]:

@@ -1,4 +1,4 @@
-"""The one training loop, on Lightning. It fits classifiers and gates alike, and resumes by epoch."""
+"""The one training loop, on Lightning. It fits detectors, classifiers and gates, and resumes by epoch."""
 
 import logging
 import math
@@ -20,10 +20,17 @@ from uaf.nn.losses import LossSpec, objective
 from uaf.nn.network import Network
 from uaf.progress import bar
 from uaf.train.batches import Batch, Batches
+from uaf.train.muon import Muon
 from uaf.train.recipe import FitSpec
 
+Loss = Callable[[Any, Any], Tensor]  # of a network and a batch
 Watcher = Callable[[int, Network], bool]  # called after each epoch; True stops the training
-_OPTIMIZERS = {"adamw": torch.optim.AdamW, "adam": torch.optim.Adam, "rmsprop": torch.optim.RMSprop}
+_OPTIMIZERS = {
+    "muon": Muon,
+    "adamw": torch.optim.AdamW,
+    "adam": torch.optim.Adam,
+    "rmsprop": torch.optim.RMSprop,
+}
 _FINAL_RATE, _FIRST_FACTOR = 1e-6, 1e-3
 
 
@@ -42,11 +49,21 @@ class Hardware:
     @property
     def launched(self) -> bool:
         """Whether torchrun or SLURM started every process, each of which then runs the whole command."""
-        return self.nodes > 1 or "TORCHELASTIC_RUN_ID" in os.environ
+        return (
+            self.nodes > 1
+            or "TORCHELASTIC_RUN_ID" in os.environ
+            or int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1
+        )
 
     @property
     def leads(self) -> bool:
         return not self.launched or os.environ.get("RANK", os.environ.get("SLURM_PROCID", "0")) == "0"
+
+    def select_device(self) -> None:
+        """Before anything loads onto "cuda", which would otherwise be the first GPU in every process."""
+        if self.launched and self.device == "cuda":
+            local_rank = int(os.environ.get("LOCAL_RANK", os.environ.get("SLURM_LOCALID", 0)))
+            torch.cuda.set_device(local_rank % torch.cuda.device_count())
 
     @property
     def precision(self) -> Literal["16-mixed", "bf16-mixed", "32-true"]:
@@ -70,8 +87,21 @@ def rate_factor(epoch: float, fit: FitSpec) -> float:
     return floor + (1 - floor) * (1 + math.cos(math.pi * (epoch - warmup) / (fit.epochs - warmup))) / 2
 
 
+def fusion_loss(spec: LossSpec, network: Network, batch: Batch) -> Tensor:
+    outputs = {name: network.encode(name, batch.inputs[name], batch.seconds)[0] for name in network.names}
+    present = torch.stack([batch.targets[name].present for name in network.names], dim=1)
+    fused = None if network.spec.fusion == "late" else network.fuse(outputs, present)
+    loss = objective(spec, fused, batch.target, outputs, batch.targets)
+    if spec.output_l2:
+        layers = (each for each in network.fusion.modules() if isinstance(each, nn.Linear))
+        loss = loss + spec.output_l2 * sum(layer.weight.square().sum() for layer in layers)
+    return loss
+
+
 class _Learner(lightning.LightningModule):
-    def __init__(self, network: Network, batches: Batches, fit: FitSpec, loss: LossSpec, seed: int) -> None:
+    def __init__(
+        self, network: nn.Module, batches: Batches[Any], fit: FitSpec, loss: Loss, seed: int
+    ) -> None:
         super().__init__()
         self.network, self.batches, self.spec, self.loss, self.seed = network, batches, fit, loss, seed
 
@@ -79,7 +109,8 @@ class _Learner(lightning.LightningModule):
         """Only the batches' numbers: on resuming, Lightning asks for this before it knows the epoch."""
         return DataLoader(range(len(self.batches)), batch_size=None, generator=torch.Generator())  # type: ignore[arg-type]
 
-    def on_before_batch_transfer(self, batch: int, dataloader_idx: int) -> Batch:
+    def on_before_batch_transfer(self, batch: int, dataloader_idx: int) -> Any:
+        self.batches.device = str(self.device)
         return self.batches[batch]
 
     def on_train_epoch_start(self) -> None:
@@ -87,16 +118,8 @@ class _Learner(lightning.LightningModule):
         self.batches.start_epoch(self.current_epoch)
         self.network.train()
 
-    def training_step(self, batch: Batch) -> Tensor:
-        network = self.network
-        outputs = {name: network.encode(name, batch.inputs[name], batch.seconds)[0] for name in network.names}
-        present = torch.stack([batch.targets[name].present for name in network.names], dim=1)
-        fused = None if network.spec.fusion == "late" else network.fuse(outputs, present)
-        loss = objective(self.loss, fused, batch.target, outputs, batch.targets)
-        if self.loss.output_l2:
-            layers = (each for each in network.fusion.modules() if isinstance(each, nn.Linear))
-            loss = loss + self.loss.output_l2 * sum(layer.weight.square().sum() for layer in layers)
-        return loss
+    def training_step(self, batch: Any) -> Tensor:
+        return self.loss(self.network, batch)
 
     def configure_optimizers(self) -> Any:
         fit, named = self.spec, list(self.network.named_parameters())
@@ -139,10 +162,10 @@ class _Overseer(lightning.Callback):
 
 
 def fit_network(
-    network: Network,
-    batches: Batches,
+    network: nn.Module,
+    batches: Batches[Any],
     fit: FitSpec,
-    loss: LossSpec,
+    loss: Loss,
     seed: int,
     hardware: Hardware,
     title: str,

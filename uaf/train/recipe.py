@@ -1,31 +1,36 @@
 """Recipes: TOML files that say what to build and how to train it. One may extend others."""
 
+import math
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
 from uaf.checkpoint.config import About
 from uaf.errors import InputError
 from uaf.evaluate.calibration import CalibrationSpec
+from uaf.nn.detector import DetectorSpec
 from uaf.nn.losses import LossSpec
 from uaf.nn.spec import NetworkSpec
+from uaf.signal.acoustics import AcousticsSpec, Bounds, Share
 from uaf.signal.calls import SoundSpec
+from uaf.signal.scenes import SceneSpec
 from uaf.spec import Spec, explain
 
 RECIPES = Path(__file__).parent / "recipes"
-Share = Annotated[float, Field(ge=0, le=1)]
 Settings = dict[str, Any]
 _MAX_DEPTH = 8
 
 
 class FitSpec(Spec):
-    epochs: int = Field(default=30, ge=1)
-    least_items: int = Field(default=0, ge=0)  # a small data set repeats, to fill an epoch this long
-    batch_size: int = Field(default=64, ge=2)
-    optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
+    epochs: int = Field(default=30, ge=1, le=10**6)
+    least_items: int = Field(
+        default=0, ge=0, le=10**7
+    )  # a small data set repeats, to fill an epoch this long
+    batch_size: int = Field(default=64, ge=2, le=1 << 14)
+    optimizer: Literal["adamw", "adam", "rmsprop", "muon"] = "adamw"
     learning_rate: float = Field(default=3e-3, gt=0)
     backbone_rate: float = Field(default=1e-4, gt=0)  # for a pretrained encoder that is fine-tuned
     weight_decay: float = Field(default=0, ge=0)
@@ -33,31 +38,42 @@ class FitSpec(Spec):
     balance: Share = 0  # 0 draws labels as they occur, and 1 draws them all equally often
 
 
-class AugmentSpec(Spec):
+class AugmentSpec(AcousticsSpec):
     """Each share is the part of the training samples that the change is applied to."""
 
+    scenes: Share = 0  # the call as the detector cut it from a scene, if there is a detector
     stream_noise: Share = 0  # white noise on one stream
     shared_noise: Share = 0  # white noise on every sound stream
-    snr_db: tuple[float, float] = (-15, 15)
+    snr_db: Bounds = (-15, 15)
     zeroed: Share = 0  # one stream's input is all zeros
     missing: Share = 0  # a whole input is left out, where the model has several
-    codec: Share = 0
-    room: Share = 0
-    background: Share = 0
-    background_snr_db: tuple[float, float] = (5, 30)
-    low_pass: Share = 0
     mixup: Share = 0
-    microphone_db: float = Field(default=0, ge=0)  # the deviation of a random frequency response
-    speed: float = Field(default=0, ge=0, le=0.5)  # the largest change of speed and pitch
-    photo_views: int = Field(default=0, ge=0)  # cropped, flipped and brightened versions of each photo
+    photo_views: int = Field(
+        default=0, ge=0, le=1_000
+    )  # cropped, flipped and brightened versions of each photo
 
 
 class GateRecipe(Spec):
     network: NetworkSpec
     fit: FitSpec
-    augment: AugmentSpec
+    augment: AugmentSpec = AugmentSpec()
     in_scope: tuple[str, ...] = ()  # labels among the negatives that are this model's animal after all
     ignore: tuple[str, ...] = ()  # and those that are neither
+
+
+class CutsSpec(Spec):
+    """The scenes from which the trained detector cuts calls for the classifier and the gate."""
+
+    scenes_per_row: int = Field(default=6, ge=0, le=1_000)
+    least_scenes: int = Field(default=2_000, ge=1, le=10**6)
+    speed: float = Field(default=0, ge=0, le=0.5)  # in place of the scenes' own, for pitch has a meaning
+
+
+class DetectorRecipe(Spec):
+    network: DetectorSpec = DetectorSpec()
+    fit: FitSpec  # an item is a scene
+    scenes: SceneSpec
+    cuts: CutsSpec = CutsSpec()
 
 
 class Recipe(Spec):
@@ -69,11 +85,22 @@ class Recipe(Spec):
     fit: FitSpec = FitSpec()
     augment: AugmentSpec = AugmentSpec()
     calibration: CalibrationSpec = CalibrationSpec()
+    detector: DetectorRecipe | None = None  # without one, calls are found by their energy
     gate: GateRecipe | None = None
     about: About = About()
 
     def changed(self, changes: Settings) -> "Recipe":
         return _validated(merge(self.model_dump(), changes), "The recipe")
+
+    def shortened(self, epochs: int) -> "Recipe":
+        """With this many epochs. The gate and the detector train for no longer."""
+        changes: Settings = {"fit": {"epochs": epochs}}
+        if self.gate:
+            changes["gate"] = {"fit": {"epochs": min(epochs, self.gate.fit.epochs)}}
+        if self.detector and epochs < self.detector.fit.epochs:
+            scenes = math.ceil(self.detector.cuts.least_scenes * epochs / self.detector.fit.epochs)
+            changes["detector"] = {"fit": {"epochs": epochs}, "cuts": {"least_scenes": scenes}}
+        return self.changed(changes)
 
 
 def recipe_names() -> list[str]:
@@ -117,8 +144,7 @@ def _settings(name: str, beside: Path, depth: int, base: Settings) -> Settings:
 
 
 def _validated(settings: Settings, subject: str) -> Recipe:
-    if settings.get("gate") is False:
-        del settings["gate"]
+    settings = {name: value for name, value in settings.items() if value is not False}
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:

@@ -4,12 +4,10 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from uaf.checkpoint.config import About, Wording
-from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, locate
+from uaf.checkpoint.locate import locate
 from uaf.checkpoint.store import read_checkpoint, write_checkpoint
 from uaf.data import Columns, Dataset, read_data
 from uaf.data.audit import NO_GROUPS, audit, refuse_problems, require_trainable
@@ -18,12 +16,14 @@ from uaf.errors import InputError
 from uaf.evaluate.report import CROSS_VALIDATION, card_scores, write_cross_validation
 from uaf.predict.model import FileName, Model, load
 from uaf.progress import say
+from uaf.train.about import check_wording, describe_model
+from uaf.train.destination import WORK, claim, clear
 from uaf.train.folds import CrossValidation, training_negatives
 from uaf.train.loop import Hardware
+from uaf.train.prepare import usable_rows
 from uaf.train.recipe import Recipe, read_recipe
-from uaf.train.trainer import Trainer, usable_rows
+from uaf.train.trainer import Trainer
 
-WORK = ".training"
 _SEEN_BEFORE = "The model that was fine-tuned had trained on some of these data, so the scores will flatter."
 
 
@@ -51,8 +51,10 @@ def train(
     setup: Setup | None = None,
 ) -> Model | None:
     """Train a model into the folder `out`. After an interruption, the same call goes on where it stopped."""
-    run = Run(data, Path(out), recipe, negatives, setup or Setup())
-    return run.finish(epochs, seed, run.command("train", epochs=epochs, seed=seed))
+    setup = setup or Setup()
+    with claim(Path(out), setup.overwrite, setup.hardware.leads):
+        run = Run(data, Path(out), recipe, negatives, setup)
+        return run.finish(epochs, seed, run.command("train", epochs=epochs, seed=seed))
 
 
 class Run:
@@ -67,7 +69,7 @@ class Run:
         setup: Setup,
     ) -> None:
         self.out, self.setup = out, setup
-        _check_destination(out, setup.overwrite)
+        setup.hardware.select_device()
         chosen = read_recipe(recipe or "default")
         base = read_checkpoint(locate(setup.fine_tune)) if setup.fine_tune else None
         self._columns = columns = replace(setup.columns, label=setup.columns.label or chosen.label_column)
@@ -77,8 +79,10 @@ class Run:
             say(f"The data have photos, so the recipe is '{recipe}'.")
             chosen = read_recipe(recipe)
         if self.data.rows:
-            self.data = self.data.with_rows(
-                usable_rows(base.config.network if base else chosen.network, self.data.rows)
+            usable = usable_rows(base.config.network if base else chosen.network, self.data.rows)
+            unused, self.data = set(self.data.rows).difference(usable), self.data.with_rows(usable)
+            self.data.note_left_out(
+                dict.fromkeys(sorted(row.origin for row in unused), "the recipe has no stream for it")
             )
         require_trainable(self.data, setup.skip_bad)
         rows = development_rows(self.data.rows)
@@ -86,8 +90,10 @@ class Run:
             raise InputError("The rows outside the test split have fewer than two classes.")
         if held := len(self.data.rows) - len(rows):
             say(f"{held} rows are held back for `uaf evaluate`.")
+        check_wording(chosen.about, self.data.labels)
         others = audit(read_data(negatives, any_sounds=True)) if negatives else Dataset("")
         refuse_problems(others, setup.skip_bad)
+        self._licences = self.data.licences | others.licences
         self._options = {"recipe": recipe, "negatives": negatives, "fine-tune": setup.fine_tune}
         self.trainer = Trainer(chosen, rows, setup.cache or out / WORK, others.rows, setup.hardware, base)
 
@@ -104,9 +110,7 @@ class Run:
         """Returns the model, except in the processes that only help the first one."""
         trainer = self.trainer
         if epochs is not None:
-            gate = trainer.recipe.gate
-            shorter = {"gate": {"fit": {"epochs": min(epochs, gate.fit.epochs)}}} if gate else {}
-            trainer.recipe = trainer.recipe.changed({"fit": {"epochs": epochs}, **shorter})
+            trainer.recipe = trainer.recipe.shortened(epochs)
         validation = CrossValidation(trainer, seed)
         everything = range(len(trainer.rows))
         checkpoint = validation.settle(
@@ -114,15 +118,28 @@ class Run:
         )
         if not trainer.hardware.leads:
             return None
-        about = self._about(checkpoint.config.about, command)
+        columns = {role: name for role, name in vars(self._columns).items() if name}
+        about = checkpoint.config.about
+        about = about.model_copy(
+            update={
+                "title": about.title or self.out.resolve().name,
+                "command": command,
+                "columns": columns,
+                "limits": (*about.limits, *self._caveats()),
+            }
+        )
+        base = trainer.base.config.about if trainer.base else None
+        about = describe_model(about, trainer.labels, self.data.scientific, self._licences, base)
         split = "cross-validation by group" if self.data.grouped else "cross-validation, no groups"
         split = "validation" if trainer.recipe.calibration.folds == 1 else split
         scores = card_scores(validation.outcomes, trainer.labels, split)
         checkpoint.config = checkpoint.config.model_copy(update={"about": about, "scores": scores})
+        curves = validation.noise_curves() if validation.outcomes else {}
+        clear(self.out)
         if validation.outcomes:
             write_cross_validation(
                 validation.outcomes,
-                validation.noise_curves(),
+                curves,
                 checkpoint.config,
                 self.out / CROSS_VALIDATION,
                 self._caveats(),
@@ -142,36 +159,11 @@ class Run:
         seen = base is not None and any(base.trained_on.intersection(row.fingerprints) for row in rows)
         return [NO_GROUPS] * (not self.data.grouped) + [_SEEN_BEFORE] * seen
 
-    def _about(self, about: About, command: str) -> About:
-        wording = {label: about.wording.get(label, Wording()) for label in self.trainer.labels}
-        for label in wording.keys() & self.data.scientific.keys():
-            wording[label] = wording[label].model_copy(update={"scientific": self.data.scientific[label]})
-        inherited = self.trainer.base.config.about.credits if self.trainer.base else ()
-        return About.model_validate(
-            about.model_dump()
-            | {
-                "title": about.title or self.out.resolve().name,
-                "command": command,
-                "columns": {role: name for role, name in vars(self._columns).items() if name},
-                "wording": {label: each for label, each in wording.items() if each != Wording()},
-                "credits": tuple(dict.fromkeys([*about.credits, *inherited])),
-                "limits": (*about.limits, *self._caveats()),
-            }
-        )
-
     def _keep(self, validation: CrossValidation) -> None:
         """Each fold as a model of its own, with the names of the negatives that it never heard."""
         for number, fold in enumerate(validation.folds, 1):
             folder = self.out / CROSS_VALIDATION / f"fold-{number}"
             write_checkpoint(validation.settle(fold.checkpoint), folder)
-            (folder / "unheard.json").write_text(json.dumps([row.origin for row in fold.unheard]))
-
-
-def _check_destination(out: Path, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file: --out takes a folder.")
-    taken: Sequence[str] = [name for name in (CONFIG, WEIGHTS, CARD) if (out / name).exists()]
-    if CONFIG in taken and not overwrite:
-        raise InputError(f"{out} already holds a finished model: choose another --out, or pass --overwrite.")
-    if taken and not overwrite and not (out / WORK).exists():
-        raise InputError(f"{out} already has a {taken[0]}: choose another --out, or pass --overwrite.")
+            (folder / "unheard.json").write_text(
+                json.dumps([self.trainer.negatives[index].origin for index in fold.unheard])
+            )

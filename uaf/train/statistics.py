@@ -84,9 +84,9 @@ def describe_training_data(network: Network, batches: CallBatches) -> None:
 
 def _subject_direction(features: PhotoSpec, batches: CallBatches) -> Tensor:
     """Photos have their subject in the middle more often than in the corners."""
-    training_data = batches.training_data
-    device = training_data.frontends[batches.spec.named("photo")[0]].device
-    photos = [training_data.rows[row].photo for some in batches.photos.values() for row in some]
+    data = batches.data
+    device = data.frontends[batches.spec.named("photo")[0]].device
+    photos = [data.rows[row].photo for some in batches.photos.values() for row in some]
     directions = []
     for photo in islice(filter(None, photos), 0, None, max(len(photos) // _LOCATOR_PHOTOS, 1)):
         pixels = torch.tensor(np.array([to_pixels(read_photo(photo), PHOTO_SIDE, PHOTO_SIDE)]), device=device)

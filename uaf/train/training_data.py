@@ -1,24 +1,29 @@
 """Everything that training reads: decoded calls, other sounds, and frozen encoders' embeddings."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
+from uaf.cache import cache_key
 from uaf.checkpoint.frontends import Frontend, is_costly
 from uaf.checkpoint.pretrained import PHOTO_SIDE
 from uaf.data.rows import Row
-from uaf.signal import Floats, synthetic
+from uaf.signal import Floats, backgrounds, synthetic
 from uaf.signal.calls import Call
 from uaf.signal.chunks import chunks_of, windows
 from uaf.signal.noise import Noise
 from uaf.signal.photo import read_photo, to_pixels
+from uaf.signal.scenes import Samples, fill
 from uaf.train.augment import crop, vary_photo
-from uaf.train.corpus import Corpus, cache_key
+from uaf.train.corpus import Corpus
 from uaf.train.recipe import Recipe
 
 GENERATED_OTHERS, GENERATED_BACKGROUNDS = range(480), range(480, 600)
+_BACKGROUND_S, _SCENES_PER_BACKGROUND, _MOST_BACKGROUNDS = 7, 40, 900
 _MEMO_BYTES = 500_000_000
 
 
@@ -27,6 +32,7 @@ class TrainingData:
         self, recipe: Recipe, rows: Sequence[Row], negatives: Sequence[Row], cache: Path, device: str
     ):
         self.recipe, self.rows, self.negatives, sound = recipe, rows, negatives, recipe.sound
+        self._cache = cache
         cache.mkdir(parents=True, exist_ok=True)
         self.frontends = {
             name: Frontend(stream.features, sound.sample_rate, device, cache)
@@ -43,12 +49,41 @@ class TrainingData:
         rng, sound = np.random.default_rng(0), self.recipe.sound
         length = round(max(1.5 * sound.chunk_s, 1.2) * sound.sample_rate)
         yield from ([synthetic.other_sound(rng, length, sound.sample_rate)] for _ in GENERATED_OTHERS)
-        yield from ([synthetic.background(rng, length, sound.sample_rate)] for _ in GENERATED_BACKGROUNDS)
+        yield from ([synthetic.hiss_or_hum(rng, length, sound.sample_rate)] for _ in GENERATED_BACKGROUNDS)
+
+    @cached_property
+    def whole_negatives(self) -> Corpus:
+        return Corpus.of_rows(
+            self.negatives, self.recipe.sound.model_copy(update={"anchor": "grid"}), self._cache
+        )
+
+    @cached_property
+    def unlabelled_calls(self) -> Corpus:
+        """The loudest parts of the negatives that are in scope, which are uncut and noisy."""
+        loudest = self.recipe.sound.model_copy(update={"range_db": 12, "gap_s": 0.08, "margin_db": 3})
+        rows = [row if self.is_in_scope(index) else Row("", "") for index, row in enumerate(self.negatives)]
+        return Corpus.of_rows(rows, loudest, self._cache)
+
+    @cached_property
+    def _backgrounds(self) -> Corpus:
+        assert self.recipe.detector is not None
+        fit, rate, rng = self.recipe.detector.fit, self.recipe.sound.sample_rate, np.random.default_rng(0)
+        scenes = fit.epochs * fit.least_items
+        count = min(math.ceil(scenes / _SCENES_PER_BACKGROUND), _MOST_BACKGROUNDS)
+        sounds = ([backgrounds.background(rng, _BACKGROUND_S * rate, rate)] for _ in range(count))
+        return Corpus(self._cache / f"backgrounds-{cache_key(rate, count)}", rate, lambda: sounds)
+
+    def is_in_scope(self, negative: int) -> bool:
+        return self.negatives[negative].label in (self.recipe.gate.in_scope if self.recipe.gate else ())
+
+    def generated_background(self, rng: Generator, length: int) -> Samples:
+        corpus = self._backgrounds
+        return fill(lambda: corpus.samples(int(rng.integers(len(corpus)))), length, corpus.rate, rng)
 
     def ambience(self, negatives: Sequence[int], rng: Generator) -> Floats:
         """A window of something to hear behind a call: one of these negatives, or hiss and hum."""
         if negatives and rng.random() < 0.6:
-            samples = self.others.samples(self.others.pick(int(rng.choice(negatives)), rng.random()))
+            samples = self.others.draw(int(rng.choice(negatives)), rng)
         else:
             samples = self.generated.samples(GENERATED_BACKGROUNDS[rng.integers(len(GENERATED_BACKGROUNDS))])
         size = self.recipe.sound.chunk_samples

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import optuna
 
+from uaf.cache import cache_key
 from uaf.checkpoint.store import Checkpoint
 from uaf.data import Dataset
 from uaf.data.splits import validation_fold
@@ -14,7 +15,7 @@ from uaf.evaluate.metrics import Predictions, choice_scores
 from uaf.nn.network import Network
 from uaf.predict.model import FileName, Model
 from uaf.progress import say
-from uaf.train.corpus import cache_key
+from uaf.train.destination import claim
 from uaf.train.recipe import Recipe, Settings
 from uaf.train.run import Run, Setup
 
@@ -72,8 +73,12 @@ def tune(
     setup = setup or Setup()
     if setup.hardware.devices > 1 or setup.hardware.launched:
         raise InputError("Tuning runs on one device.")
-    run = Run(data, Path(out), recipe, negatives, setup)
-    trainer, fixed = run.trainer, setup.fine_tune is not None
+    with claim(Path(out), setup.overwrite, leads=True):
+        return _search(Run(data, Path(out), recipe, negatives, setup), trials, epochs, patience, seed)
+
+
+def _search(run: Run, trials: int, epochs: int | None, patience: int, seed: int) -> Model | None:
+    trainer, fixed = run.trainer, run.setup.fine_tune is not None
     longest = epochs or (300 if trainer.recipe.loss.sigma == "paper" else trainer.recipe.fit.epochs)
     start = trainer.recipe.changed({"fit": {"epochs": longest}})
     held = validation_fold(trainer.rows)
@@ -100,7 +105,6 @@ def tune(
         return max(history)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    run.out.mkdir(parents=True, exist_ok=True)
     identity = cache_key(start, [(row.fingerprints, row.label) for row in trainer.rows], held, seed, patience)
     study = optuna.create_study(
         storage=f"sqlite:///{run.out / STUDY}",

@@ -1,0 +1,85 @@
+"""Fit a recipe to its data, or to the model that it fine-tunes, before any training."""
+
+from collections.abc import Sequence
+from statistics import median_low
+
+import torch
+
+from uaf.checkpoint.birdnet import open_birdnet
+from uaf.checkpoint.store import Checkpoint
+from uaf.data.rows import Row
+from uaf.errors import InputError
+from uaf.nn.spec import NetworkSpec
+from uaf.nn.stream import Stream
+from uaf.signal.feature_specs import BirdnetSpec, VectorSpec
+from uaf.train.recipe import Recipe
+
+_LOWEST_RATE = 8_000
+
+
+def prepared(recipe: Recipe, rows: Sequence[Row], base: Checkpoint | None) -> Recipe:
+    recipe = _pin_birdnet(_adopt(recipe, base) if base else _follow_data(recipe, rows))
+    _check_chunks(recipe)
+    return recipe
+
+
+def usable_rows(spec: NetworkSpec, rows: Sequence[Row]) -> list[Row]:
+    """The rows that the recipe has a stream for. Every stream must have some."""
+    for modality, what in (
+        ("audio", "recordings"),
+        ("photo", "photos"),
+        ("location", "latitude and longitude"),
+    ):
+        if spec.named(modality) and not any(getattr(row, modality) for row in rows):  # type: ignore[arg-type]
+            raise InputError(
+                f"The recipe has a stream for {what}, but the data have none: choose another --recipe."
+            )
+    return [row for row in rows if (row.audio and spec.named("audio")) or (row.photo and spec.named("photo"))]
+
+
+def _check_chunks(recipe: Recipe) -> None:
+    """Each stream's windows and filters must fit in a chunk."""
+    for spec in (recipe.network, *([recipe.gate.network] if recipe.gate else [])):
+        for name, stream in spec.streams.items():
+            try:
+                if not isinstance(stream.features, VectorSpec):
+                    with torch.device("meta"):
+                        Stream(stream, recipe.sound, 2, None)
+            except (RuntimeError, ValueError, ZeroDivisionError):
+                raise InputError(
+                    f"The recipe's {name} stream cannot work on chunks of {recipe.sound.chunk_s:g} s at "
+                    f"{recipe.sound.sample_rate} Hz: raise sound.chunk_s, or shorten the stream's windows."
+                ) from None
+
+
+def _follow_data(recipe: Recipe, rows: Sequence[Row]) -> Recipe:
+    """A band that the training recordings lack would only teach the gate to refuse better microphones."""
+    rates = [row.rate for row in rows if row.rate]
+    if not recipe.follow_data_rate or not rates or median_low(rates) >= recipe.sound.sample_rate:
+        return recipe
+    return recipe.changed({"sound": {"sample_rate": max(median_low(rates), _LOWEST_RATE)}})
+
+
+def _pin_birdnet(recipe: Recipe) -> Recipe:
+    """The hash of a user's BirdNET file, by which the model and the embedding cache know it."""
+    pinned = {
+        name: {"features": {"sha256": open_birdnet(stream.features).sha256}}
+        for name, stream in recipe.network.streams.items()
+        if isinstance(stream.features, BirdnetSpec)
+    }
+    return recipe.changed({"network": {"streams": pinned}})
+
+
+def _adopt(recipe: Recipe, base: Checkpoint) -> Recipe:
+    gate = recipe.gate and recipe.gate.model_copy(update={"network": base.config.gate or recipe.gate.network})
+    detector = recipe.detector and recipe.detector.model_copy(
+        update={"network": base.config.detector or recipe.detector.network}
+    )
+    return recipe.model_copy(
+        update={
+            "sound": base.config.sound,
+            "network": base.config.network,
+            "gate": gate,
+            "detector": detector,
+        }
+    )
