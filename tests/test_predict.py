@@ -44,8 +44,11 @@ def test_the_record(pig_model, pig_file):
     )
     assert sum(record["probabilities"].values()) == pytest.approx(1) == sum(record["weights"].values())
     assert list(record["chunks"][0]) == ["start", "end", "label", "confidence", "weights", "voted"]
-    ballots = [chunk["label"] for chunk in record["chunks"] if chunk["voted"]]
-    assert ballots.count(record["label"]) == max(map(ballots.count, ballots))
+    assert list(record["events"][0]) == ["start", "end", "label", "confidence", "status"]
+    for whole in (record | {"start": 0, "end": 99}, *record["events"]):  # calls vote, and each call's chunks
+        parts = record["chunks"] if "file" not in whole else record["events"]
+        ballots = [part["label"] for part in parts if whole["start"] <= part["start"] < whole["end"]]
+        assert ballots.count(whole["label"]) == max(map(ballots.count, ballots))
 
 
 @pytest.mark.parametrize("stream", ["waveform", "spectrogram"])
@@ -92,7 +95,9 @@ def test_silence_hiss_and_hum_never_get_a_label(name, tmp_path):
         for sound in sounds:
             result = model.predict(write_wav(tmp_path / "a.wav", 0.1 * sound, 44_100))
             assert (result.label, result.confidence) == (None, None)
-            assert result.status == "no_call" or seconds < model.config.sound.chunk_s
+            assert result.status == "no_call" or (
+                seconds < model.config.sound.chunk_s and not name.startswith("pig")
+            )
 
 
 def test_a_telephone_is_out_of_scope(pig_model, tmp_path):
@@ -175,6 +180,7 @@ def test_sound_and_photo(bird_model, tmp_path):
     assert model.predict(sound, same, noise=uaf.Noise(-10, "photo")).weights["photo"] < both.weights["photo"]
     torn = model.predict(sound, other)
     assert torn.status == "unsure" and torn.notes == ["The sound says hungry but the photo says content."]
+    assert torn.events == model.predict(sound).events != []
     silent = model.predict(write_wav(tmp_path / "b.wav", np.zeros(9000)), other)
     assert (silent.label, silent.weights["photo"]) == ("content", 1)
     north, south = (model.predict(sound, location=(latitude, 10)) for latitude in (50, -30))
@@ -195,9 +201,10 @@ def test_a_photo_that_is_unrecognisable_is_left_out(bird_model, tmp_path):
 
 
 def test_sound_alone_needs_no_download_and_no_heavy_import(hub, pig_file):
-    heavy = "{'gradio', 'lightning', 'optuna', 'transformers', 'librosa', 'scipy'}"
+    heavy = "{'gradio', 'lightning', 'optuna', 'transformers', 'librosa', 'scipy', 'torchaudio'}"
     script = (
-        f"import sys, uaf; uaf.load('garden-birds').predict(sys.argv[1]); print({heavy} & set(sys.modules))"
+        "import sys, uaf; [uaf.load(name).predict(sys.argv[1]) for name in ('garden-birds', 'pig-context')]; "
+        f"print({heavy} & set(sys.modules))"
     )
     asked = len(hub.requests)
     assert subprocess.check_output([sys.executable, "-c", script, pig_file], text=True) == "set()\n"
