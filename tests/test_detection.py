@@ -76,7 +76,7 @@ def test_the_detector_hears_the_same_at_any_gain_and_in_any_silence():
         torch.tensor(bleat("hungry", np.random.default_rng(0))),
     )
     plain = detector(call[None])
-    assert torch.allclose(detector(0.02 * call[None]), plain, atol=1e-2)
+    assert torch.allclose(detector(0.001 * call[None]), plain, atol=1e-2)
     padded = detector(torch.nn.functional.pad(call, (100 * HOP, 90 * HOP))[None])
     assert torch.allclose(padded[:, 100 : 100 + plain.shape[1]], plain, atol=0.05)
 

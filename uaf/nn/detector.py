@@ -19,7 +19,7 @@ PROMINENCE_DB = 3  # after them: how far the bands stand above their floors, on 
 FLOOR_FRAMES = 5  # the floor is the quietest block of so many frames...
 _FLOOR_BLOCKS = 25  # ...among so many blocks
 _LOWEST_BINS = 1.05  # a DC offset reaches the first bin
-_SILENT = 1e-9
+_SILENT = 1e-14
 _RANGE_DB, _ABOVE_FLOOR_DB = 70, 40
 _RANGE, _ABOVE_FLOOR = (decibels * math.log(10) / 10 for decibels in (_RANGE_DB, _ABOVE_FLOOR_DB))
 
