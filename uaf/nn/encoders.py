@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from uaf.nn.layers import ConvNorm, Masking, Pair, as_row, strided_layers
 from uaf.nn.spec import ConvSpec, DenseSpec, FilterbankSpec, ResNetSpec
-from uaf.nn.summary import Summary, beside
+from uaf.nn.summary import Summarised, Summary
 from uaf.signal.features import mel_centres
 
 
@@ -66,7 +66,7 @@ class _OverTime(nn.Module):
         return maps[:, :, 0].mT
 
 
-class Conv(nn.Module):
+class Conv(Summarised):
     """Strided layers over bands and frames, if any, then layers over time."""
 
     def __init__(self, spec: ConvSpec, channels: int, bands: int) -> None:
@@ -76,13 +76,13 @@ class Conv(nn.Module):
         self.layers, size = strided_layers(spec.layers, channels, bands)
         self.over_time = _OverTime(ConvNorm(size, spec.width, (1, 1)), spec.width, spec.depth)
 
-    def forward(self, maps: Tensor) -> Tensor:
+    def parts(self, maps: Tensor) -> tuple[Tensor, Tensor | None]:
         summary = self.summary(maps[:, 0].mT) if self.summary else None
         maps = self.layers(self.masking(maps).contiguous(memory_format=torch.channels_last))
-        return beside(self.over_time(as_row(maps)), summary)
+        return self.over_time(as_row(maps)), summary
 
 
-class Filterbank(nn.Module):
+class Filterbank(Summarised):
     """Filters start as mel-spaced Gabor wavelets and are read once a millisecond."""
 
     def __init__(self, spec: FilterbankSpec, rate: int) -> None:
@@ -99,13 +99,13 @@ class Filterbank(nn.Module):
             Summary(spec.filters, spec.summary, spec.summary_dropout, spec.tones) if spec.summary else None
         )
 
-    def forward(self, maps: Tensor) -> Tensor:
+    def parts(self, maps: Tensor) -> tuple[Tensor, Tensor | None]:
         length = maps.shape[-1] // self.stride * self.stride
         rows = maps[:, 0, :, :length].unflatten(-1, (-1, self.stride)).permute(0, 3, 1, 2)
         energy = functional.avg_pool2d(functional.conv2d(rows, self.filters).square_(), (1, self.frame))
         levels = (energy.float() + 1e-4).log() / 4
         summary = self.summary((levels[:, :, 0].mT + 1) / 2, maps[:, 0, 0]) if self.summary else None
-        return beside(self.over_time(levels), summary)
+        return self.over_time(levels), summary
 
 
 class Dense(nn.Module):

@@ -12,9 +12,11 @@ class _Mean(nn.Module):
         return sequence.mean(dim=1)
 
 
-class _MeanMax(nn.Module):
-    def forward(self, sequence: Tensor) -> Tensor:
-        return torch.cat([sequence.mean(dim=1), sequence.amax(dim=1)], dim=-1)
+class MeanMax(nn.Module):
+    def forward(self, sequence: Tensor, constant: Tensor | None = None) -> Tensor:
+        """`constant` counts as joined to every step, without the cost of copying it there."""
+        same = [] if constant is None else [constant]
+        return torch.cat([sequence.mean(dim=1), *same, sequence.amax(dim=1), *same], dim=-1)
 
 
 class _Attention(nn.Module):
@@ -57,7 +59,7 @@ def build_pooling(spec: PoolingSpec, steps: int, size: int) -> tuple[nn.Module, 
         case "mean":
             return _Mean(), size
         case "mean-max":
-            return _MeanMax(), 2 * size
+            return MeanMax(), 2 * size
         case "attention":
             return _Attention(size, width), size
         case "gru":

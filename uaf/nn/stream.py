@@ -1,14 +1,17 @@
 """One input to one embedding: features, encoder, pooling."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from uaf.nn.efficientnet import EfficientNet
 from uaf.nn.encoders import Conv, Dense, Filterbank, ResNet18
-from uaf.nn.pooling import build_pooling
+from uaf.nn.pooling import MeanMax, build_pooling
 from uaf.nn.precision import full_precision
 from uaf.nn.spec import ConvSpec, DenseSpec, EfficientNetSpec, FilterbankSpec, ResNetSpec, StreamSpec
+from uaf.nn.summary import Summarised
 from uaf.signal.calls import SoundSpec
 from uaf.signal.feature_specs import FeatureSpec, MelSpec, VectorSpec, WaveformSpec
 from uaf.signal.features import MEL_KINDS, Waveform
@@ -58,7 +61,9 @@ class Stream(nn.Module):
         known = {} if known is None else known
         if (maps := known.get(self._feature_spec)) is None:
             maps = known[self._feature_spec] = self.maps(inputs)
-        embedding = self.pooling(self.encoder(maps)).float()
+        apart = isinstance(self.encoder, Summarised) and isinstance(self.pooling, MeanMax)
+        parts = cast(Summarised, self.encoder).parts(maps) if apart else (self.encoder(maps),)
+        embedding = self.pooling(*parts).float()
         return embedding, maps.flatten(1).float() if self.is_vector else embedding
 
     def familiarity(self, signature: Tensor) -> Tensor:

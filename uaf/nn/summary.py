@@ -51,8 +51,14 @@ class Summary(nn.Module):
         return self.layers(statistics)
 
 
-def beside(sequence: Tensor, summary: Tensor | None) -> Tensor:
-    """The summary, if there is one, joined to every step."""
-    if summary is None:
-        return sequence
-    return torch.cat([sequence, summary[:, None].expand(-1, sequence.shape[1], -1)], dim=2)
+class Summarised(nn.Module):
+    """An encoder whose summary, if it has one, is joined to every step of its sequence."""
+
+    def parts(self, maps: Tensor) -> tuple[Tensor, Tensor | None]:
+        raise NotImplementedError
+
+    def forward(self, maps: Tensor) -> Tensor:
+        sequence, summary = self.parts(maps)
+        if summary is None:
+            return sequence
+        return torch.cat([sequence, summary[:, None].expand(-1, sequence.shape[1], -1)], dim=2)
