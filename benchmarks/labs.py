@@ -9,7 +9,7 @@ from uaf.checkpoint.store import record_scores
 from uaf.evaluate.cases import score_rows
 from uaf.train.recipe import read_recipe
 
-# The calls are cut out already, so a briefly trained detector will do.
+# Four full detectors would take half an hour of one core, so these train briefly.
 RECIPE = read_recipe("pig-valence").changed(
     {"detector": {"fit": {"epochs": 6}, "cuts": {"scenes_per_row": 2}}}
 )
@@ -18,7 +18,12 @@ if __name__ == "__main__":
     rows, found = rows_of("pigs", "valence"), []
     for lab in sorted({row.site for row in rows}):
         model, _ = fit(RECIPE, [row for row in rows if row.site != lab])
-        entry = scores(model, score_rows(model, [row for row in rows if row.site == lab])["audio"])
+        outcomes = score_rows(model, [row for row in rows if row.site == lab])["audio"]
+        entry, heard = scores(model, outcomes), [each for each in outcomes if each.result.guess]
+        Results("labs")[lab] = {
+            "heard": round(len(heard) / len(outcomes), 4),
+            "balanced accuracy of those": scores(model, heard)["balanced_accuracy"],
+        }
         found.append(
             Score(
                 metric="balanced accuracy",

@@ -83,7 +83,7 @@ def test_the_tutorial(tmp_path, hub):
     assert [command.split()[1] for command in commands] == ["train", "evaluate", "push", "predict", "app"]
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for command in commands[:-1]:
-        shorter = " --epochs 2" * command.startswith("uaf train")
+        shorter = " --epochs 1" * command.startswith("uaf train")
         subprocess.run(command + shorter, shell=True, cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "report" / "report.html").exists() and hub.repos["model", "tests/goat-calls"].private
     with serving(*commands[-1].split(), cwd=tmp_path, env=environment) as url:

@@ -131,6 +131,7 @@ def test_calibration_undoes_overconfidence():
     assert fit_temperature(temper(honest, 0.4), truth) == pytest.approx(2.5, rel=0.1)
     confidence = np.linspace(1, 0.01, 100)
     assert ok_threshold(confidence, confidence > 0.555, 0.9) == pytest.approx(0.51)
+    assert ok_threshold(np.full(20, 0.99), np.ones(20, bool), 0.9) == 0.9
     assert ok_threshold(confidence, np.arange(100) % 2 == 0, 0.9) > 1
 
 

@@ -74,7 +74,12 @@ def ok_threshold(confidence: Array, right: Array, accuracy: float) -> float:
     order = np.argsort(-confidence)
     counts = np.arange(1, len(order) + 1)
     good = (right[order].cumsum() / counts >= accuracy) & (counts >= _LEAST_SUPPORT)
-    return float(confidence[order][good][-1]) if good.any() else _NEVER
+    if not good.any():
+        return _NEVER
+    lowest = float(confidence[order][good][-1])
+    return (
+        min(lowest, accuracy) if good[-1] else lowest
+    )  # where all will do, the least sure of them is no limit
 
 
 def _lowest(values: Sequence[float | None], keep: float, margin: float) -> float:
