@@ -150,6 +150,8 @@ def test_the_slider_moves_the_plotted_weights_with_no_request(visit, pig_model, 
     noisy, expected = page.evaluate(PLOTTED), pig_model.predict(pig_file, noise=uaf.Noise(-10, "waveform"))
     assert noisy == pytest.approx(expected.votes.weights[expected.votes.voted, 0].tolist(), abs=2e-3)
     assert np.mean(noisy) < np.mean(clean)
+    votes = page.evaluate("plot.data.find((trace) => trace.name === 'votes').y")
+    assert votes == pytest.approx(expected.votes.confidences[expected.votes.voted].tolist(), abs=2e-3)
     assert not [each for each in page.requests_made[requests:] if each.startswith("http")]
     expect(page.locator("#caption")).to_contain_text(f"to {expected.weights['waveform']:.0%}")
     expect(page.locator("#key")).to_contain_text("the split without noise")

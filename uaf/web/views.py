@@ -142,7 +142,8 @@ class Presenter:
         return {"photo": data_url(to_image(noise.add_to_pixels(pixels) if noise else pixels))}
 
     def _tabulate(self, result: Result) -> dict[str, Table]:
-        """Calls as (start, end, label's place, confidence, is sure), and chunks as (start, end, weights)."""
+        """Calls as (start, end, label's place, confidence, is sure), chunks as (start, end, weights), and
+        their votes as (middle, label's place, confidence)."""
         calls = [
             (
                 each["start"],
@@ -153,12 +154,15 @@ class Presenter:
             )
             for each in result.events
         ]
-        chunks = np.zeros((0, 2 + len(self.streams)))
+        chunks, ballots = np.zeros((0, 2 + len(self.streams))), np.zeros((0, 3))
         if votes := result.votes:
             weighed = votes.voted | ~votes.voted.any()  # where nothing voted, the weights still show
             weights = votes.weights[:, [votes.streams.index(name) for name in self.streams]]
             chunks = np.column_stack([side_by_side(votes.spans), weights * weighed[:, None]])
-        return {"calls": np.array(calls, float).reshape(-1, 5).round(3), "chunks": chunks.round(3)}
+            ballots = np.column_stack([votes.spans.mean(axis=1), votes.choices, votes.confidences])
+            ballots = ballots[votes.voted & bool(calls)]
+        tables = {"calls": np.array(calls, float).reshape(-1, 5), "chunks": chunks, "votes": ballots}
+        return {name: table.round(3) for name, table in tables.items()}
 
     def _downloads(self) -> list[View]:
         record = self.clean.to_dict()

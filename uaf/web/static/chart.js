@@ -2,10 +2,11 @@
 
 import { address } from "./api.js";
 import { $, make } from "./dom.js";
-import { callMarks, emptyRow, envelope, ticks, weightMarks } from "./marks.js";
+import { callMarks, emptyRow, envelope, ticks, voteMarks, weightMarks } from "./marks.js";
 import { clock, t } from "./words.js";
 
 const LEAST_MARK_PX = 3;
+const VOTE_PX = 6;
 const TAP_PX = 6;
 const REACH_PX = 14;
 const TICK_PX = 64;
@@ -54,7 +55,7 @@ export class Chart {
     this.setRange(0, view.duration);
   }
 
-  /** `drawn` holds the sound, calls, labels, chunks and streams, and with noise the `clean` chunks. */
+  /** `drawn` holds the sound, calls, votes, labels, chunks and streams, and with noise the `clean` chunks. */
   draw(drawn, description) {
     this.#drawn = drawn;
     $("figure").setAttribute("aria-label", description);
@@ -134,7 +135,7 @@ export class Chart {
     if (!window.Plotly || !this.#drawn || !plot.clientWidth) return;
     const { range } = this;
     const { layout, duration } = this.#view;
-    const { calls, labels, chunks, clean, streams } = this.#drawn;
+    const { calls, votes, labels, chunks, clean, streams } = this.#drawn;
     const sound = this.#sharp?.range === range && !clean ? this.#sharp : this.#drawn.sound;
     const pixels = plot.clientWidth - layout.margin.l - layout.margin.r;
     const least = (LEAST_MARK_PX * this.#width) / pixels;
@@ -143,6 +144,7 @@ export class Chart {
       envelope(sound, WAVE_COLOUR),
       ...["y", "y2", "y3"].filter((row) => row !== "y3" || layout.yaxis3).map(emptyRow),
       ...callMarks(calls, labels, range, least),
+      voteMarks(votes, labels, range, pixels / VOTE_PX),
       ...(layout.yaxis3 ? weightMarks(chunks, clean, streams, range, least) : []),
     ];
     const placed = {

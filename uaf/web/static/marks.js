@@ -33,6 +33,14 @@ export function callMarks(calls, labels, range, least) {
   }));
 }
 
+/** A dot for each chunk's vote, once the view is close enough to tell them apart. */
+export function voteMarks(votes, labels, [from, to], most) {
+  const inView = votes.filter(([time]) => time >= from && time <= to);
+  const rows = inView.length <= most ? inView : [];
+  const marker = { size: 7, color: rows.map((row) => labels[row[1]].colour), line: { color: "#fff", width: 1.5 } };
+  return { type: "scatter", mode: "markers", name: "votes", yaxis: "y2", cliponaxis: false, marker, x: rows.map((row) => row[0]), y: rows.map((row) => row[2]) };
+}
+
 /** The streams' weights, stacked, and a dotted line where they met in the `clean` chunks. */
 export function weightMarks(chunks, clean, streams, range, least) {
   const stacked = (rows) => merged(rows.filter((row) => row.some((value, index) => index > 1 && value)), range, least).map(stack);

@@ -85,10 +85,12 @@ export class ResultPanel {
     this.calls.show(this.#heard ?? calls, model.labels, this.#heard ? Infinity : view.duration);
     const sound = step ? { ...view.sound, picture: frame.picture, levels: frame.levels } : view.sound;
     const drawn = { sound, calls: this.#heard ? calls : this.calls.shown, labels: model.labels, chunks: this.#chunks, streams: frame.weights };
-    this.chart.draw({ ...drawn, clean: step && view.chunks }, t("plot.description", { caption: frame.caption }));
+    const votes = changed(view.votes, frame.votes);
+    this.chart.draw({ ...drawn, votes, clean: step && view.chunks }, t("plot.description", { caption: frame.caption }));
     const stretch = step && !step.audible ? null : this.noise.stretch;
     this.chart.mark("stretch-mark", stretch);
     const key = {
+      dot: votes.length,
       pale: drawn.calls.some((each) => !each[4]),
       dotted: step && view.layout.yaxis3,
       hatched: stretch,
