@@ -24,6 +24,7 @@ from uaf.train.recipe import DetectorRecipe
 from uaf.train.scene_sources import SceneSources
 
 _BATCH = 16
+_MOST_SCENES = 30_000  # about 2 GB of cuts
 _LEAST_SHARE = 0.5  # of a cut that must be one call, for it to take that call's label
 _RECORD = np.dtype([("kind", int), ("row", int), ("snr_db", float), ("detected", bool)])
 
@@ -73,7 +74,7 @@ def _cut(
     sources: SceneSources, detector: Detector, recipe: DetectorRecipe, rng: np.random.Generator, device: str
 ) -> Iterator[tuple[Floats, tuple[int, int, float, bool]]]:
     generator = sources.generator(recipe.scenes.model_copy(update={"speed": recipe.cuts.speed}))
-    scenes = max(recipe.cuts.scenes_per_row * len(sources.rows), recipe.cuts.least_scenes)
+    scenes = max(min(recipe.cuts.scenes_per_row * len(sources.rows), _MOST_SCENES), recipe.cuts.least_scenes)
     for _ in track(range(0, scenes, _BATCH), "Cutting calls from scenes"):
         sound, marks = generator(_BATCH, rng, device)
         with torch.no_grad():
