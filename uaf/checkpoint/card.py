@@ -28,10 +28,8 @@ def update_card(old: Config, new: Config, name: str, folder: Path) -> str:
     text = (folder / CARD).read_text(encoding="utf-8-sig", errors="surrogateescape")
     if text == card_text(old, name):
         return card_text(new, name)
-    card, (before, after) = (
-        ModelCard(text, ignore_metadata_errors=True),
-        (_figures(each) for each in (old, new)),
-    )
+    card = ModelCard(text, ignore_metadata_errors=True)
+    before, after = _figures(old), _figures(new)
     card.data["model_name"], card.data["eval_results"] = name, _card_data(new, name).eval_results
     card.text = (
         card.text.replace(before, after)

@@ -133,8 +133,10 @@ def training_negatives(trainer: Trainer) -> list[int]:
 
 def _negative_turns(trainer: Trainer, count: int) -> list[int]:
     """The fold that leaves out each negative. Whole kinds take turns, as do the groups that are in scope."""
-    in_scope = trainer.recipe.gate.in_scope if trainer.recipe.gate else ()
-    units = [(True, row.group) if row.label in in_scope else (False, row.label) for row in trainer.negatives]
+    units = [
+        (True, row.group) if trainer.data.is_in_scope(index) else (False, row.label)
+        for index, row in enumerate(trainer.negatives)
+    ]
     turn = {unit: position % count for position, unit in enumerate(sorted(set(units)))}
     return [turn[unit] for unit in units]
 

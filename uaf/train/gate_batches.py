@@ -60,8 +60,8 @@ class GateBatches(Batches[Batch]):
     ) -> None:
         self.data, self.recipe = data, recipe
         self._calls = [row for row in rows if data.rows[row].audio]
-        in_scope = [index for index in negatives if data.negatives[index].label in recipe.in_scope]
-        self._others = [index for index in negatives if data.negatives[index].label not in recipe.in_scope]
+        in_scope = [index for index in negatives if data.is_in_scope(index)]
+        self._others = [index for index in negatives if not data.is_in_scope(index)]
         shares = _SHARES if self._others else _SHARES | {"generated": _SHARES["others"]}
         contexts = [data.rows[row].label for row in self._calls]
         kinds = [data.negatives[index].label for index in self._others]
