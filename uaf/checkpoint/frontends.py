@@ -32,7 +32,7 @@ def is_costly(spec: FeatureSpec) -> bool:
 
 @dataclass(frozen=True)
 class Frontend:
-    """Rows of samples, pixels or degrees to what the network takes. `cache` is a folder for the results."""
+    """Rows of samples, pixels or places to what the network takes. `cache` is a folder for the results."""
 
     spec: FeatureSpec
     rate: int
@@ -74,7 +74,7 @@ class Frontend:
                 with torch.no_grad():
                     return encoder(torch.tensor(inputs, device=self.device)).cpu().numpy()
             case LocationSpec():
-                north, east = np.radians(inputs).T  # onto a sphere, where the date line is no edge
+                north, east = np.radians(inputs[:, :2]).T  # onto a sphere, where the date line is no edge
                 return np.stack(
                     [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], 1
                 )

@@ -1,5 +1,6 @@
 """Run the encoders: chunks, a photo or a location in, evidence out."""
 
+import datetime
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -24,6 +25,7 @@ from uaf.signal.chunks import Chunk, chunks_of, cut_chunks, windows
 from uaf.signal.feature_specs import PhotoSpec
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_pixels
+from uaf.signal.place import Location, place_row
 
 _BATCH_SAMPLES = {"cpu": 1_500_000, "cuda": 1 << 22}
 _REUSED_BYTES = 31 << 20  # once glibc has freed a block this large, batches reuse their memory
@@ -148,11 +150,12 @@ class StreamEncoder:
         return EncodedPhoto({name: output}, float(familiarity[0]))
 
     @torch.inference_mode()
-    def place(self, location: tuple[float, float] | None) -> dict[str, StreamOutput]:
+    def place(self, location: Location | None, date: datetime.date | None = None) -> dict[str, StreamOutput]:
+        """A date says nothing without a location."""
         if location is None:
             return {}
-        degrees = np.array([location], np.float32)
-        return {name: self._encode(name, degrees)[0] for name in self.spec.named("location")}
+        row = place_row(location, date)[None]
+        return {name: self._encode(name, row)[0] for name in self.spec.named("location")}
 
     def _encode(
         self, name: str, inputs: Floats, seconds: torch.Tensor | None = None, known: KnownMaps | None = None

@@ -1,6 +1,7 @@
 """The predictor: `load` a model, then `predict`."""
 
 import copy
+import datetime
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -23,9 +24,9 @@ from uaf.signal.decode import Clip, Recording
 from uaf.signal.files import is_photo
 from uaf.signal.noise import Noise
 from uaf.signal.photo import read_photo
+from uaf.signal.place import Location
 
 FileName = str | os.PathLike[str]
-Location = tuple[float, float]
 _FILES_PER_BATCH = 256
 
 
@@ -66,14 +67,15 @@ class Model:
         *,
         noise: Noise | None = None,
         location: Location | None = None,
+        date: datetime.date | None = None,
         max_seconds: float | None = None,
         min_confidence: float = 0,
     ) -> Result:
         """The answer for a recording, a photo or both. `location` is (latitude, longitude) in degrees."""
-        self.check_options(noise, location, min_confidence)
+        self.check_options(noise, location, min_confidence, date)
         self.check_inputs(audio is not None, photo is not None, noise)
         recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
-        evidence = self._surroundings(photo, noise, location)
+        evidence = self._surroundings(photo, noise, location, date)
         if recording:
             evidence = replace(evidence, sound=self.encoder.listen(self.chunks(recording), noise))
         return self.conclude(evidence, photo if audio is None else audio, recording, min_confidence)
@@ -85,10 +87,11 @@ class Model:
         *,
         noise: Noise | None = None,
         location: Location | None = None,
+        date: datetime.date | None = None,
         min_confidence: float = 0,
     ) -> Iterator[Result]:
         """A result for each recording or photo, in order. A bad file gives an `error` result."""
-        self.check_options(noise, location, min_confidence)
+        self.check_options(noise, location, min_confidence, date)
         shared: Evidence | None = None
         waiting: list[tuple[FileName, Recording, int]] = []
         batch: list[Chunk] = []
@@ -108,10 +111,10 @@ class Model:
             try:
                 if is_photo(Path(file)):
                     yield from flush()
-                    yield self.predict(photo=file, noise=noise, location=location)
+                    yield self.predict(photo=file, noise=noise, location=location, date=date)
                     continue
                 self.check_inputs(True, photo is not None, noise)
-                shared = shared or self._surroundings(photo, noise, location)
+                shared = shared or self._surroundings(photo, noise, location, date)
                 recording = Recording(Clip(Path(file)))
                 chunks = self.chunks(recording)
                 head = list(islice(chunks, self.encoder.batch))
@@ -129,7 +132,11 @@ class Model:
         yield from flush()
 
     def check_options(
-        self, noise: Noise | None, location: Location | None, min_confidence: float = 0
+        self,
+        noise: Noise | None,
+        location: Location | None,
+        min_confidence: float = 0,
+        date: datetime.date | None = None,
     ) -> None:
         """Refuse what this model has no stream for, whatever the input."""
         self.encoder.noisy_streams(noise)
@@ -137,6 +144,10 @@ class Model:
             raise InputError(f"The minimum confidence must be from 0 to 1, not {min_confidence:g}.")
         if location is not None and not self.config.network.named("location"):
             raise InputError("This model has no location stream.")
+        if date is not None and not self.config.network.named("location"):
+            raise InputError("This model has no location stream, so it takes no date.")
+        if not isinstance(date, datetime.date | None):
+            raise InputError(f"The date must be a datetime.date, not {date!r}.")
         if location is not None and not (abs(location[0]) <= 90 and abs(location[1]) <= 180):
             raise InputError("Latitude must be within ±90 degrees and longitude within ±180.")
 
@@ -176,7 +187,11 @@ class Model:
         return result
 
     def _surroundings(
-        self, photo: FileName | None, noise: Noise | None, location: Location | None
+        self,
+        photo: FileName | None,
+        noise: Noise | None,
+        location: Location | None,
+        date: datetime.date | None,
     ) -> Evidence:
         seen = None if photo is None else self.encoder.spoil(*self.frame(photo), noise)
-        return Evidence(None, seen, self.encoder.place(location))
+        return Evidence(None, seen, self.encoder.place(location, date))

@@ -1,5 +1,6 @@
 """One input looked at closely: its result, a picture of it, and its results at every step of noise."""
 
+import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from uaf.signal.chunks import Chunk
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.noise import Noise
 from uaf.signal.overview import Overview
+from uaf.signal.place import Location
 
 STEPS_DB = (20, 15, 10, 5, 0, -5, -10, -15)
 
@@ -37,7 +39,11 @@ class NoiseSweep:
         photo: FileName | None = None,
         stretch: tuple[float | None, float | None] | None = None,
         max_seconds: float | None = None,
+        *,
+        location: Location | None = None,
+        date: datetime.date | None = None,
     ) -> None:
+        model.check_options(None, location, date=date)
         model.check_inputs(audio is not None, photo is not None)
         self.model, self._stretch = model, stretch
         self._file = photo if audio is None else audio
@@ -51,7 +57,7 @@ class NoiseSweep:
             chunks = model.encoder.chunks(overview.watch(self._recording.blocks(spec.sample_rate)))
             runs = list(model.encoder.listen(self._keep_stretch(chunks)))
             sound = [EncodedSound.join(runs)] if runs else []
-        self._evidence = Evidence(sound, seen)
+        self._evidence = Evidence(sound, seen, model.encoder.place(location, date))
         self.clean = Analysis(model.conclude(self._evidence, self._file, self._recording), overview, pixels)
 
     def targets(self) -> dict[str, list[str]]:

@@ -14,6 +14,7 @@ from uaf.checkpoint.frontends import is_costly
 from uaf.nn.losses import StreamTarget
 from uaf.signal import Floats
 from uaf.signal.acoustics import chosen, uniform, white
+from uaf.signal.place import place_row
 from uaf.signal.scenes import Samples
 from uaf.train.augment import crop, mix, place, record_elsewhere
 from uaf.train.batches import Batch, Batches, balanced
@@ -78,8 +79,8 @@ class CallBatches(Batches[Batch]):
             feeds[name] = Feed(*self._see(name, photos, noisy[name], rng), label)
             target = torch.where(present["photo"][:, None] > 0, label, target)
         for name in self.spec.named("location"):
-            degrees = np.array([self.data.rows[row].location or (0, 0) for row in rows], np.float32)
-            places = torch.from_numpy(self.data.frontends[name](degrees))
+            where = np.stack([place_row(self.data.rows[row].location or (0, 0)) for row in rows])
+            places = torch.from_numpy(self.data.frontends[name](where))
             feeds[name] = Feed(places, torch.full((len(rows),), torch.inf), label)
         targets = {}
         for name, feed in feeds.items():

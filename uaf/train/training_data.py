@@ -118,7 +118,7 @@ class TrainingData:
         shapes = {
             "audio": (self.recipe.sound.chunk_samples,),
             "photo": (3, PHOTO_SIDE, PHOTO_SIDE),
-            "location": (2,),
+            "location": (3,),
         }
         found = self._memo.get((name,))
         return (
