@@ -71,7 +71,7 @@ def unchanged(model: Model, outcomes: Sequence[Outcome], scratch: Path) -> dict[
 
 def weights(model: Model, rows: Sequence[Row], clean: Sequence[Outcome]) -> dict[str, list[float]]:
     """Each sound stream's mean weight, clean and at -10 dB."""
-    streams = model.config.network.named("audio")
+    streams = model.config.network.sound_streams
     return {
         name: [
             round(mean(each.result.weights[name] for each in outcomes if each.result.weights), 3)
@@ -109,7 +109,7 @@ if __name__ == "__main__":
                 "label unchanged": unchanged(model, outcomes, Path(scratch)),
                 "weights": weights(model, rows, outcomes),
             }
-            if model.config.network.named("photo"):
+            if model.config.network.photo_stream:
                 Results("trust")[f"{name}, photos"] = photos(
                     model, split(rows_of(MODELS[name]))[1], Path(scratch)
                 )

@@ -8,8 +8,8 @@ import pytest
 import uaf
 from tests.helpers import bleat, quick, write_wav
 from uaf.checkpoint.config import Config
-from uaf.checkpoint.frontends import Frontend
 from uaf.checkpoint.store import Checkpoint
+from uaf.frontends.frontend import Frontend
 from uaf.predict.model import Model
 from uaf.predict.sweep import NoiseSweep
 from uaf.signal.place import ANY_WEEK, place_row

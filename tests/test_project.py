@@ -1,6 +1,7 @@
 """The project as a whole: its layers, its packaging and its tutorial."""
 
 import ast
+import graphlib
 import json
 import os
 import re
@@ -16,27 +17,31 @@ from huggingface_hub import SpaceCard
 
 from tests.helpers import ROOT, make_herd, serving
 
-LAYERS = "signal nn checkpoint predict data plots evaluate survey train web cli".split()
+LAYERS = "hub signal birdnet frontends nn checkpoint predict data plots evaluate survey train web cli".split()
 CONFINED = {"gradio": "web", "spaces": "web", "lightning": "train", "optuna": "train", "typer": "cli"}
+
+
+def imports_of(file):
+    """Every module that a file may import as it runs, inside its functions too."""
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (node.module, *(f"{node.module}.{each.name}" for each in node.names))
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_one_way(layer):
-    files = list((ROOT / "uaf" / layer).rglob("*.py"))
+    files, graph = list((ROOT / "uaf" / layer).rglob("*.py")), {}
     assert files
-    for file, node in ((each, node) for each in files for node in ast.walk(ast.parse(each.read_text()))):
-        names = (
-            [each.name for each in node.names]
-            if isinstance(node, ast.Import)
-            else [node.module]
-            if isinstance(node, ast.ImportFrom)
-            else []
-        )
+    for file in files:
+        names = graph[".".join(file.relative_to(ROOT).with_suffix("").parts)] = set(imports_of(file))
         for package, inner, *_ in (f"{name}.".split(".") for name in names):
             assert CONFINED.get(package, layer) == layer, f"{file} imports {package}"
             assert package != "uaf" or inner not in LAYERS[LAYERS.index(layer) + 1 :], (
                 f"{file} imports {inner}"
             )
+    graphlib.TopologicalSorter(graph).prepare()  # raises on files that import each other in a circle
 
 
 def test_the_space_front_matter_matches_the_requirements():

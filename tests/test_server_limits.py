@@ -20,7 +20,7 @@ import uaf
 from tests.helpers import ROOT, write_photo
 from tests.test_hub import altered
 from uaf.checkpoint import pretrained, untrusted
-from uaf.checkpoint.locate import without_address
+from uaf.hub.ids import without_address
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.photo import read_photo
 from uaf.web import model_cache, uploads
@@ -157,7 +157,7 @@ def test_first_photos_at_once_load_one_encoder_and_hold_up_no_sound(store, monke
         assert finish.wait(60)
         return lambda pixels: torch.ones(len(pixels), spec.size)
 
-    monkeypatch.setattr("uaf.checkpoint.frontends.frozen_photo_encoder", load)
+    monkeypatch.setattr("uaf.frontends.photo.frozen_photo_encoder", load)
     service = Service(Settings(["garden-birds"]))
     spec = service.models.get(None).config.network.streams["photo"].features
     (service.uploads.folder / "token").mkdir()

@@ -109,7 +109,7 @@ def test_the_song_encoder_starts_from_timm_weights_and_predicts_without_them(pai
 def test_a_transformers_audio_model_as_a_cached_stream(pair, hub, tmp_path, monkeypatch):
     import transformers
 
-    from uaf.checkpoint.pretrained import AudioEncoder
+    from uaf.frontends.audio import AudioEncoder
 
     sizes = {
         f"{side}_{part}": 1

@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-_COMPUTING = ("signal", "nn", "checkpoint", "predict", "train")
+_COMPUTING = ("signal", "birdnet", "frontends", "nn", "checkpoint", "predict", "train")
 
 
 def cache_key(*parts: object) -> str:

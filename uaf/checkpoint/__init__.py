@@ -1,1 +1,1 @@
-"""Models at rest: config, weights, card, the Hub, and the pretrained encoders that a config names."""
+"""Models at rest: config, weights and card, in a folder or on the Hub."""

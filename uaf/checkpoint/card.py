@@ -76,7 +76,7 @@ def _figures(config: Config) -> str:
 def _card_data(config: Config, name: str) -> "ModelCardData":
     from huggingface_hub import EvalResult, ModelCardData
 
-    task = "audio-classification" if config.network.named("audio") else "image-classification"
+    task = "audio-classification" if "audio" in config.network.inputs else "image-classification"
 
     def result(score: Score) -> EvalResult:
         return EvalResult(

@@ -2,23 +2,17 @@
 
 import json
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
 
 from pydantic import ValidationError
 
 from uaf.checkpoint.config import FORMAT_VERSION, Config
 from uaf.errors import ModelError
+from uaf.hub.ids import HUB_ID, without_address
 from uaf.spec import explain
 
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
-HUB_ID = re.compile(r"(?P<repo>\w[\w.-]{0,95}/\w[\w.-]{0,95})(@(?P<revision>\w[\w./-]{0,99}))?", re.ASCII)
-_ADDRESS = re.compile(
-    r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/(?P<kind>spaces/|datasets/)?(?P<repo>[\w.-]+/[\w.-]+)"
-    r"(?:/(?:tree|commit)/(?P<revision>[^?#]*[^?#/]))?/?(?:[?#].*)?"
-)
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the models inside the package; a checkout has them beside it.
 _BUNDLED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
@@ -37,14 +31,6 @@ def bundled_names() -> list[str]:
     return sorted(names, key=lambda name: (name not in _FIRST, name))
 
 
-def without_address(name: str, kind: str | None = None) -> str:
-    """The Hub id in a pasted address of a model (or of `spaces/` or `datasets/`). Other text is kept."""
-    address = _ADDRESS.fullmatch(name)
-    if not address or address["kind"] != kind:
-        return name
-    return "@".join(filter(None, [address["repo"], unquote(address["revision"] or "")]))
-
-
 def locate(model: str | os.PathLike[str]) -> Source:
     """A bundled name wins over a folder of that name (write `./name`), and a folder over a Hub id."""
     if isinstance(model, str) and model in bundled_names():
@@ -53,7 +39,7 @@ def locate(model: str | os.PathLike[str]) -> Source:
     if os.path.isdir(folder):
         return Source(folder.resolve().name, folder)
     if isinstance(model, str) and (hub_id := HUB_ID.fullmatch(without_address(model))):
-        from uaf.checkpoint.hub import fetch
+        from uaf.hub.client import fetch
 
         folder = fetch(hub_id["repo"], hub_id["revision"], [CONFIG, WEIGHTS])
         return Source(hub_id["repo"], folder, commit=folder.name)

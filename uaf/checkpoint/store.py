@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from uaf.checkpoint.card import update_card, write_card
 from uaf.checkpoint.config import FORMAT_VERSION, Config, Score
 from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, Source, read_config
-from uaf.checkpoint.pretrained import tunable_backbones
 from uaf.errors import ModelError
+from uaf.frontends.photo import PhotoEncoder, PhotoSpec
 from uaf.nn.detector import Detector
 from uaf.nn.network import GATE_CLASSES, Network
 from uaf.nn.spec import NetworkSpec
@@ -38,7 +38,7 @@ class Checkpoint:
 
         def build(spec: NetworkSpec, classes: int) -> Network:
             reseed()
-            return Network(spec, config.sound, classes, tunable_backbones(spec))
+            return Network(spec, config.sound, classes, _tunable_backbones(spec))
 
         reseed()
         detector = Detector(config.detector, config.sound.sample_rate) if config.detector else None
@@ -48,6 +48,15 @@ class Checkpoint:
     def modules(self) -> nn.ModuleDict:
         named = {"network": self.network, "gate": self.gate, "detector": self.detector}
         return nn.ModuleDict({name: module for name, module in named.items() if module})
+
+
+def _tunable_backbones(spec: NetworkSpec) -> dict[str, nn.Module]:
+    """A fresh copy of each encoder that the network fine-tunes."""
+    return {
+        name: PhotoEncoder(stream.features.model)
+        for name, stream in spec.streams.items()
+        if isinstance(stream.features, PhotoSpec) and not stream.features.frozen
+    }
 
 
 def read_checkpoint(source: Source) -> Checkpoint:
@@ -80,7 +89,7 @@ def write_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     trained_on = torch.tensor(sorted(checkpoint.trained_on), dtype=torch.int64)
     write_whole(folder / WEIGHTS, save(plain_tensors(checkpoint.modules()) | {"trained_on": trained_on}))
     write_card(checkpoint.config, folder.resolve().name, folder)
-    _write_config(checkpoint.config, folder)
+    _write_config(checkpoint.config, folder, checkpoint.config.format_version < FORMAT_VERSION)
 
 
 def record_scores(source: Source, scores: Sequence[Score]) -> None:
@@ -91,12 +100,13 @@ def record_scores(source: Source, scores: Sequence[Score]) -> None:
     )
     card = update_card(old, new, source.folder.resolve().name, source.folder)
     write_whole(source.folder / CARD, card.encode(errors="surrogateescape"))
-    _write_config(new, source.folder)
+    _write_config(new, source.folder, exclude_unset=True)  # new keys would change its revision
 
 
-def _write_config(config: Config, folder: Path) -> None:
-    older = config.format_version < FORMAT_VERSION  # new keys would change its revision
-    write_whole(folder / CONFIG, config.model_dump_json(indent=1, exclude_unset=older).encode() + b"\n")
+def _write_config(config: Config, folder: Path, exclude_unset: bool) -> None:
+    write_whole(
+        folder / CONFIG, config.model_dump_json(indent=1, exclude_unset=exclude_unset).encode() + b"\n"
+    )
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -12,12 +12,15 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from uaf.checkpoint.config import Config
-from uaf.checkpoint.hub import hub_errors
 from uaf.checkpoint.locate import CONFIG, WEIGHTS, Source, read_config
 from uaf.checkpoint.store import Checkpoint, read_checkpoint
 from uaf.errors import ModelError
+from uaf.frontends.audio import PretrainedAudioSpec
+from uaf.frontends.location import LocationSpec
+from uaf.frontends.photo import PhotoSpec
+from uaf.hub.client import hub_errors
 from uaf.nn.spec import NetworkSpec
-from uaf.signal.feature_specs import BirdnetSpec, HandcraftedSpec, PhotoSpec, PretrainedAudioSpec, VectorSpec
+from uaf.signal.feature_specs import VectorSpec
 from uaf.signal.features import Mel
 
 MAX_BYTES = {CONFIG: 1_000_000, WEIGHTS: 80_000_000}
@@ -99,7 +102,7 @@ def _encoders(spec: NetworkSpec) -> set[str]:
     for features in (stream.features for stream in spec.streams.values()):
         if isinstance(features, PretrainedAudioSpec) or (isinstance(features, PhotoSpec) and features.frozen):
             names.add(features.model)
-        elif isinstance(features, PhotoSpec | BirdnetSpec | HandcraftedSpec):
+        elif isinstance(features, VectorSpec) and not isinstance(features, LocationSpec):
             names.add("")
     return names
 

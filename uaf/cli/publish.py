@@ -55,7 +55,7 @@ def deploy(
     ] = False,
 ) -> None:
     """Publish a Space, and the models that it loads from the Hub."""
-    from uaf.checkpoint.hub import HubUnavailableError
+    from uaf.hub.client import HubUnavailableError
     from uaf.progress import say
     from uaf.web.deploy import Deployment
 

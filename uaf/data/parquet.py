@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from uaf.checkpoint.hub import hub_errors
 from uaf.data.cells import tidy
 from uaf.data.columns import SPLITS
 from uaf.data.table import Table, key
 from uaf.errors import InputError
+from uaf.hub.client import hub_errors
 
 _DATA_FILES = ["*.parquet", "*.csv", "*.tsv", "*.xlsx"]
 

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from uaf.checkpoint.locate import HUB_ID
 from uaf.data.columns import is_manifest
 from uaf.data.finder import FileFinder
 from uaf.data.folder import add_folder, add_manifests, tables_in
@@ -15,6 +14,7 @@ from uaf.data.surveyed import is_survey
 from uaf.data.table import TABLE_SUFFIXES
 from uaf.data.tree import add_annotation_tables
 from uaf.errors import InputError
+from uaf.hub.ids import HUB_ID
 
 
 def read_data(

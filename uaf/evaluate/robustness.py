@@ -26,9 +26,7 @@ def against_noise(model: Model, cases: Sequence[Case]) -> dict[Inputs, Curves]:
     spec, targets = model.config.network, model.encoder.noise_targets()
     curves: dict[Inputs, Curves] = defaultdict(lambda: defaultdict(list))
     for snr_db in (None, *LEVELS_DB):
-        noises = (
-            [Noise(snr_db, on) for on in ("audio", "photo") if on in targets] if snr_db is not None else []
-        )
+        noises = [Noise(snr_db, on) for on in spec.main_inputs] if snr_db is not None else []
         noisy = encode(model, rows, *noises) if noises else cases
         for target, streams in targets.items():
             if target == "audio" and len(streams) == 1:
@@ -38,7 +36,7 @@ def against_noise(model: Model, cases: Sequence[Case]) -> dict[Inputs, Curves]:
                 for clean, spoiled in zip(cases, noisy, strict=True)
             ]
             for inputs, outcomes in by_inputs(list(judge(model, mixed))).items():
-                present = [name for each in inputs.split("+") for name in spec.named(each)]  # type: ignore[arg-type]
+                present = [name for kind, names in spec.inputs.items() if kind in inputs for name in names]
                 if not set(streams) & set(present):
                     continue
                 point = {

@@ -30,7 +30,7 @@ class Network(nn.Module):
             Stream(stream, sound, classes, (backbones or {}).get(name))
             for name, stream in spec.streams.items()
         )
-        self._timed = spec.named("audio") if spec.duration else []
+        self._timed = spec.sound_streams if spec.duration else []
         widths = [self.stream(name).width + len(_DURATIONS_S) * (name in self._timed) for name in self.names]
         self.fusion: Fusion = FUSIONS[spec.fusion](widths, spec, classes)
         self.to(memory_format=torch.channels_last)

@@ -4,7 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from uaf.signal.feature_specs import FeatureSpec, Modality, VectorSpec, WaveformSpec
+from uaf.frontends.kinds import FeatureSpec
+from uaf.signal.feature_specs import VectorSpec, WaveformSpec
+from uaf.signal.inputs import INPUTS, Modality
 from uaf.spec import Spec
 
 Width = Annotated[int, Field(ge=1, le=2048)]
@@ -98,17 +100,47 @@ class NetworkSpec(Spec):
     dropout: float = Field(default=0.2, ge=0, le=0.9)
     doubt: bool = False  # a stream's own doubt between classes adds to its sigma
     duration: bool = False  # sound streams are told how long the whole call is
+    familiarity: StreamName | None = None  # the sound stream that judges likeness to the training data
 
     @model_validator(mode="after")
     def _names_are_usable(self) -> Self:
         if "audio" in self.streams:
             raise ValueError("'audio' means every sound stream, so no stream can have that name")
-        if len(self.named("photo")) > 1 or len(self.named("location")) > 1:
+        if any(len(names) > 1 for kind, names in self.inputs.items() if kind != "audio"):
             raise ValueError("a model takes at most one photo stream and one location stream")
-        if not self.named("audio") and not self.named("photo"):
+        if not self.main_inputs:
             raise ValueError("a model needs a sound or photo stream")
+        if self.familiarity not in (None, *self.sound_streams):
+            raise ValueError("familiarity must name a sound stream")
         return self
 
     def named(self, modality: Modality) -> list[str]:
         """The streams that take this kind of input."""
         return [name for name, stream in self.streams.items() if stream.features.modality == modality]
+
+    @property
+    def inputs(self) -> dict[Modality, list[str]]:
+        """Each kind of input that the network takes, with its streams."""
+        return {kind: names for kind in INPUTS if (names := self.named(kind))}
+
+    @property
+    def main_inputs(self) -> dict[Modality, list[str]]:
+        """Those that it can answer alone."""
+        return {kind: names for kind, names in self.inputs.items() if INPUTS[kind].alone}
+
+    @property
+    def sound_streams(self) -> list[str]:
+        return self.named("audio")
+
+    @property
+    def photo_stream(self) -> str | None:
+        return next(iter(self.named("photo")), None)
+
+    @property
+    def location_stream(self) -> str | None:
+        return next(iter(self.named("location")), None)
+
+    @property
+    def familiarity_stream(self) -> str:
+        """A stored model that names none had its threshold fitted to its last sound stream."""
+        return self.familiarity or self.sound_streams[-1]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from uaf.frontends.kinds import FeatureSpec
 from uaf.nn.efficientnet import EfficientNet
 from uaf.nn.encoders import Conv, Dense, Filterbank, ResNet18
 from uaf.nn.pooling import MeanMax, build_pooling
@@ -13,7 +14,7 @@ from uaf.nn.precision import full_precision
 from uaf.nn.spec import ConvSpec, DenseSpec, EfficientNetSpec, FilterbankSpec, ResNetSpec, StreamSpec
 from uaf.nn.summary import Summarised
 from uaf.signal.calls import SoundSpec
-from uaf.signal.feature_specs import FeatureSpec, MelSpec, VectorSpec, WaveformSpec
+from uaf.signal.feature_specs import MelSpec, VectorSpec, WaveformSpec
 from uaf.signal.features import MEL_KINDS, Waveform
 
 KnownMaps = dict[FeatureSpec, Tensor]  # of one input, so that equal features are computed once

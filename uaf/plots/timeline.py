@@ -79,7 +79,7 @@ class Timeline:
 
     def picture(self, noise: Noise | None = None, streams: Sequence[str] = ()) -> str:
         """The spectrogram, with the noise if it reaches a stream that hears one."""
-        reaches = set(streams) & set(self.config.network.named("audio")) - set(self._wave_streams)
+        reaches = set(streams) & set(self.config.network.sound_streams) - set(self._wave_streams)
         power = self.overview.power + self._noise_power(noise if reaches else None)[:, None] * self._grain
         level = 10 * np.log10(power / (power.max() + 1e-20) + 1e-12) / _RANGE_DB + 1
         return data_url(Image.fromarray(_PALETTE[(level.clip(0, 1) * 255).astype(int).T[::-1]]))

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from uaf.checkpoint.frontends import Frontend
-from uaf.checkpoint.pretrained import PHOTO_SIDE, frozen_photo_encoder
 from uaf.checkpoint.store import Checkpoint
 from uaf.errors import InputError
+from uaf.frontends.frontend import Frontend
+from uaf.frontends.photo import PhotoSpec, frozen_photo_encoder
 from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import BACKGROUND, CALL, OTHER
 from uaf.nn.stream import KnownMaps
@@ -22,13 +22,12 @@ from uaf.predict.evidence import EncodedPhoto, EncodedSound, Screening
 from uaf.predict.framing import closer_views
 from uaf.signal import Floats
 from uaf.signal.chunks import Chunk, chunks_of, cut_chunks, windows
-from uaf.signal.feature_specs import PhotoSpec
+from uaf.signal.inputs import PHOTO_SIDE
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_pixels
 from uaf.signal.place import Location, place_row
 
 _BATCH_SAMPLES = {"cpu": 1_500_000, "cuda": 1 << 22}
-_REUSED_BYTES = 31 << 20  # once glibc has freed a block this large, batches reuse their memory
 _SILENT = 1e-7
 _WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
 
@@ -39,7 +38,7 @@ class StreamEncoder:
         self.detector = checkpoint.detector
         self.sound, self.spec = checkpoint.config.sound, checkpoint.config.network
         self.batch = max(_BATCH_SAMPLES.get(device[:4], _BATCH_SAMPLES["cpu"]) // self.sound.chunk_samples, 1)
-        np.empty(_REUSED_BYTES, np.uint8)
+        self._bounds_familiarity = "audio" in checkpoint.config.trust.familiar_from
         self._frontends = {
             name: Frontend(stream.features, self.sound.sample_rate, device, cache)
             for name, stream in self.spec.streams.items()
@@ -47,9 +46,8 @@ class StreamEncoder:
 
     def noise_targets(self) -> dict[str, list[str]]:
         """Each value that `Noise.on` can take, with the streams that it reaches."""
-        groups = {"audio": self.spec.named("audio"), "photo": self.spec.named("photo")}
-        single = {name: [name] for names in groups.values() for name in names}
-        return single | {name: names for name, names in groups.items() if names}
+        groups = self.spec.main_inputs
+        return {name: [name] for names in groups.values() for name in names} | dict(groups.items())
 
     def noisy_streams(self, noise: Noise | None) -> list[str]:
         if noise is None:
@@ -68,19 +66,22 @@ class StreamEncoder:
 
     def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[EncodedSound]:
         """Any number of chunks, a batch at a time."""
-        chunks, noisy, names = iter(chunks), self.noisy_streams(noise), self.spec.named("audio")
-        clean = [name for name in names if name not in noisy or name == names[-1]]
+        chunks, noisy = iter(chunks), set(self.noisy_streams(noise))
+        if self._bounds_familiarity:  # which is judged before any noise
+            noisy.discard(self.spec.familiarity_stream)
+        clean = [name for name in self.spec.sound_streams if name not in noisy]
         while batch := list(islice(chunks, self.batch)):
             heard = self._hear(batch, clean)
             yield self.hear_through(noise, batch, heard) if noise else heard
 
     @torch.inference_mode()
     def _hear(self, chunks: Sequence[Chunk], names: Sequence[str]) -> EncodedSound:
-        """The clean sound through these streams, of which the last judges familiarity."""
+        """The clean sound through these streams. It counts as familiar if none of them judges that."""
         known: KnownMaps = {}
         clean, seconds = self._windows(chunks, None)
         encoded = {name: self._encode(name, clean, seconds, known) for name in names}
-        familiarity = encoded[names[-1]][1]
+        judge = self.spec.familiarity_stream
+        familiarity = encoded[judge][1] if judge in encoded else np.ones(len(chunks), np.float32)
         times = (
             np.array([(each.start, each.start + len(each.samples), *each.call) for each in chunks])
             / self.sound.sample_rate
@@ -92,7 +93,7 @@ class StreamEncoder:
     @torch.inference_mode()
     def hear_through(self, noise: Noise, chunks: Sequence[Chunk], clean: EncodedSound) -> EncodedSound:
         """A batch of chunks that was heard clean, again with noise. Only the streams that it reaches run."""
-        if not (names := set(self.spec.named("audio")).intersection(self.noisy_streams(noise))):
+        if not (names := set(self.spec.sound_streams).intersection(self.noisy_streams(noise))):
             return clean
         spoiled, seconds = self._windows(chunks, noise)
         noisy = {name: self._encode(name, spoiled, seconds)[0] for name in names}
@@ -124,7 +125,7 @@ class StreamEncoder:
         """The pixels of the view that looks most like the training photos, and what it shows."""
         pixels = to_pixels(image, PHOTO_SIDE, PHOTO_SIDE)
         views = [(pixels, self._see(pixels))]
-        (name,) = self.spec.named("photo")
+        (name,) = self.spec.inputs["photo"]
         spec = self.spec.streams[name].features
         assert isinstance(spec, PhotoSpec)
         if spec.frozen and views[0][1].familiarity < _WELL_FRAMED and max(image.size) > 1.5 * PHOTO_SIDE:
@@ -145,17 +146,16 @@ class StreamEncoder:
         return EncodedPhoto(noisy.outputs, min(noisy.familiarity, clean.familiarity))
 
     def _see(self, pixels: Floats) -> EncodedPhoto:
-        (name,) = self.spec.named("photo")
+        (name,) = self.spec.inputs["photo"]
         output, familiarity = self._encode(name, pixels[None])
         return EncodedPhoto({name: output}, float(familiarity[0]))
 
     @torch.inference_mode()
     def place(self, location: Location | None, date: datetime.date | None = None) -> dict[str, StreamOutput]:
         """A date says nothing without a location."""
-        if location is None:
+        if location is None or not (name := self.spec.location_stream):
             return {}
-        row = place_row(location, date)[None]
-        return {name: self._encode(name, row)[0] for name in self.spec.named("location")}
+        return {name: self._encode(name, place_row(location, date)[None])[0]}
 
     def _encode(
         self, name: str, inputs: Floats, seconds: torch.Tensor | None = None, known: KnownMaps | None = None

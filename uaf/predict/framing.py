@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from uaf.checkpoint.pretrained import PhotoEncoder
+from uaf.frontends.photo import PhotoEncoder
 from uaf.signal.photo import to_pixels
 
 _SEARCH_PIXELS = 392 * 294

@@ -13,6 +13,7 @@ import torch
 from uaf.checkpoint.locate import Source, locate
 from uaf.checkpoint.store import Checkpoint, read_checkpoint, revision
 from uaf.errors import InputError
+from uaf.memory import reuse_freed_memory
 from uaf.nn.layers import folded
 from uaf.predict.decide import Judge
 from uaf.predict.encoder import StreamEncoder
@@ -36,6 +37,7 @@ def load(model: FileName, device: str | None = None) -> "Model":
 
 
 def open_source(source: Source, device: str | None = None, cache: Path | None = None) -> "Model":
+    reuse_freed_memory()
     checkpoint = read_checkpoint(source)
     return Model(checkpoint, f"{source.name}@{revision(source, checkpoint.config)}", device, cache)
 
@@ -142,9 +144,9 @@ class Model:
         self.encoder.noisy_streams(noise)
         if not 0 <= min_confidence <= 1:
             raise InputError(f"The minimum confidence must be from 0 to 1, not {min_confidence:g}.")
-        if location is not None and not self.config.network.named("location"):
+        if location is not None and not self.config.network.location_stream:
             raise InputError("This model has no location stream.")
-        if date is not None and not self.config.network.named("location"):
+        if date is not None and not self.config.network.location_stream:
             raise InputError("This model has no location stream, so it takes no date.")
         if not isinstance(date, datetime.date | None):
             raise InputError(f"The date must be a datetime.date, not {date!r}.")
@@ -155,11 +157,11 @@ class Model:
         spec, noisy = self.config.network, set(self.encoder.noisy_streams(noise))
         if not audio and not photo:
             raise InputError("Give a recording, a photo or both.")
-        if photo and not spec.named("photo"):
+        if photo and not spec.photo_stream:
             raise InputError("This model has no photo stream: it takes sound only.")
-        if audio and not spec.named("audio"):
+        if audio and not spec.sound_streams:
             raise InputError("This model has no sound stream: it takes photos only.")
-        if noisy and not noisy & {*spec.named("audio") * audio, *spec.named("photo") * photo}:
+        if noisy and not noisy & {*spec.sound_streams * audio, *[spec.photo_stream] * photo}:
             raise InputError(f"The noise is on the {'photo' if audio else 'sound'}, but none was given.")
 
     def chunks(self, recording: Recording) -> Iterator[Chunk]:

@@ -62,9 +62,9 @@ class NoiseSweep:
 
     def targets(self) -> dict[str, list[str]]:
         """Where noise can go for this input, each set of streams under one name."""
-        spec, present = self.model.config.network, set()
-        present.update(spec.named("audio") if self._evidence.sound else [])
-        present.update(spec.named("photo") if self._evidence.photo else [])
+        given = {"audio": self._evidence.sound, "photo": self._evidence.photo}
+        inputs = self.model.config.network.main_inputs
+        present = {name for kind, streams in inputs.items() if given[kind] for name in streams}
         names = {tuple(streams): name for name, streams in self.model.encoder.noise_targets().items()}
         return {name: list(streams) for streams, name in names.items() if present.issuperset(streams)}
 

@@ -1,23 +1,32 @@
 """What a stream listens to or looks at. A config names one of these for each stream."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from uaf.signal import Floats
+from uaf.signal.inputs import Modality
 from uaf.spec import Spec
 
-Modality = Literal["audio", "photo", "location"]
 
-
-class _Features(Spec):
+class Features(Spec):
     modality: ClassVar[Modality] = "audio"
 
+    @property
+    def costly(self) -> bool:
+        """Whether what `compute` gives is worth caching."""
+        return False
 
-class WaveformSpec(_Features):
+    def compute(self, inputs: Floats, rate: int, device: str) -> Floats:
+        """The fixed step before the network: a batch of inputs (see inputs.py) to what the network takes."""
+        return inputs
+
+
+class WaveformSpec(Features):
     kind: Literal["waveform"] = "waveform"
 
 
-class MelSpec(_Features):
+class MelSpec(Features):
     """`mel` is log-mel, `paper-mel` the paper's 128x128 stack, `mfcc` cepstra after spectral subtraction."""
 
     kind: Literal["mel", "paper-mel", "mfcc"] = "mel"
@@ -29,39 +38,12 @@ class MelSpec(_Features):
     cepstra: int = Field(default=20, ge=1, le=128)
 
 
-class _Vector(_Features):
-    """One fixed vector for each input, which training can cache."""
+class VectorSpec(Features):
+    """One fixed vector for each input, from `compute`. Each kind is a direct subclass, in uaf/frontends."""
 
     size: int = Field(default=0, ge=0, le=131_072)  # measured when training starts
+    kind: str
 
-
-class HandcraftedSpec(_Vector):
-    kind: Literal["handcrafted"] = "handcrafted"
-    sets: tuple[Literal["cepstral", "spectral", "gfcc"], ...] = Field(min_length=1, max_length=3)
-
-
-class PretrainedAudioSpec(_Vector):
-    kind: Literal["pretrained-audio"] = "pretrained-audio"
-    model: str
-
-
-class BirdnetSpec(_Vector):
-    kind: Literal["birdnet"] = "birdnet"
-    file: str = ""  # the user's own .tflite; a checkpoint keeps only its hash
-    sha256: str = ""
-
-
-class PhotoSpec(_Vector):
-    modality: ClassVar[Modality] = "photo"
-    kind: Literal["photo"] = "photo"
-    model: str
-    frozen: bool = True
-
-
-class LocationSpec(_Vector):
-    modality: ClassVar[Modality] = "location"
-    kind: Literal["location"] = "location"
-
-
-VectorSpec = HandcraftedSpec | PretrainedAudioSpec | BirdnetSpec | PhotoSpec | LocationSpec
-FeatureSpec = Annotated[WaveformSpec | MelSpec | VectorSpec, Field(discriminator="kind")]
+    @property
+    def costly(self) -> bool:
+        return True

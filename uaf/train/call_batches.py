@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from uaf.checkpoint.frontends import is_costly
 from uaf.nn.losses import StreamTarget
 from uaf.signal import Floats
 from uaf.signal.acoustics import chosen, uniform, white
@@ -53,9 +53,9 @@ class CallBatches(Batches[Batch]):
         self._cuts = cuts
         self.photos = defaultdict(list)
         for row in rows:
-            if data.rows[row].photo and self.spec.named("photo"):
+            if data.rows[row].photo and self.spec.photo_stream:
                 self.photos[data.rows[row].label].append(row)
-        self.rows = [row for row in rows if data.rows[row].audio and self.spec.named("audio")]
+        self.rows = [row for row in rows if data.rows[row].audio and self.spec.sound_streams]
         heard = {data.rows[row].label for row in self.rows}
         self.rows += [row for label, some in self.photos.items() if label not in heard for row in some]
         self._ambience = [
@@ -75,10 +75,10 @@ class CallBatches(Batches[Batch]):
         states = dict(zip(self.spec.streams, self._corruption(len(rows), rng).T, strict=True))
         noisy = {name: state == NOISY for name, state in states.items()}
         feeds, seconds, target = self._hear(rows, label, noisy, rng)
-        for name in self.spec.named("photo"):
+        if name := self.spec.photo_stream:
             feeds[name] = Feed(*self._see(name, photos, noisy[name], rng), label)
             target = torch.where(present["photo"][:, None] > 0, label, target)
-        for name in self.spec.named("location"):
+        if name := self.spec.location_stream:
             where = np.stack([place_row(self.data.rows[row].location or (0, 0)) for row in rows])
             places = torch.from_numpy(self.data.frontends[name](where))
             feeds[name] = Feed(places, torch.full((len(rows),), torch.inf), label)
@@ -95,7 +95,7 @@ class CallBatches(Batches[Batch]):
         self, rows: list[int], label: Tensor, noisy: dict[str, Tensor], rng: Generator
     ) -> tuple[dict[str, Feed], Tensor, Tensor]:
         """Each sound stream's feed, the length of each call, and the target after mixup."""
-        heard, feeds, target = self.spec.named("audio"), dict[str, Feed](), label
+        heard, feeds, target = self.spec.sound_streams, dict[str, Feed](), label
         if not heard:
             return feeds, torch.ones(len(rows)), target
         calls = self.data.calls
@@ -107,7 +107,7 @@ class CallBatches(Batches[Batch]):
             torch.tensor([len(each) / calls.rate for each in sounds])
             * uniform(len(rows), (0.9, 1.1), rng)[:, 0]
         )
-        if learned := [name for name in heard if not is_costly(self.spec.streams[name].features)]:
+        if learned := [name for name in heard if not self.spec.streams[name].features.costly]:
             windows, mask, target = self._windows(sounds, label, rng)
             snr_db = uniform(len(rows), self.augment.snr_db, rng)
             some, spoiled = torch.stack([*noisy.values()]).any(dim=0), windows.clone()
@@ -140,7 +140,7 @@ class CallBatches(Batches[Batch]):
     def _presence(self, rows: list[int], photos: list[int | None], rng: Generator) -> dict[str, Tensor]:
         """Which inputs each sample has, once some are left out. Sound or photo always stays."""
         sources = [self.data.rows[row] for row in rows]
-        audio = np.array([row.audio is not None for row in sources]) & bool(self.spec.named("audio"))
+        audio = np.array([row.audio is not None for row in sources]) & bool(self.spec.sound_streams)
         photo = np.array([each is not None for each in photos])
         located = np.array([row.location is not None for row in sources])
         draw, missing = rng.random((2, len(rows))), self.augment.missing
@@ -156,14 +156,12 @@ class CallBatches(Batches[Batch]):
         """The state of each stream in each sample."""
         names, augment = list(self.spec.streams), self.augment
         states = np.full((count, len(names)), CLEAN)
-        victims = rng.choice(
-            [names.index(name) for name in self.spec.named("audio") + self.spec.named("photo")], count
-        )
+        victims = rng.choice([names.index(name) for name in chain(*self.spec.main_inputs.values())], count)
         fate = np.cumsum([augment.stream_noise, augment.zeroed, augment.shared_noise]).searchsorted(
             rng.random(count)
         )
         states[np.arange(count), victims] = np.array([NOISY, ZEROED, CLEAN, CLEAN])[fate]
-        for name in self.spec.named("audio"):
+        for name in self.spec.sound_streams:
             states[fate == 2, names.index(name)] = NOISY
         return torch.from_numpy(states)
 

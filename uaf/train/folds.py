@@ -8,7 +8,6 @@ from itertools import cycle
 import numpy as np
 
 from uaf.checkpoint.config import Inputs, Trust
-from uaf.checkpoint.frontends import is_costly
 from uaf.checkpoint.store import Checkpoint
 from uaf.data.rows import Row
 from uaf.data.splits import group_folds, validation_fold
@@ -83,7 +82,7 @@ class CrossValidation:
 
     def noise_curves(self) -> dict[Inputs, Curves]:
         """From the first fold. A frozen encoder would take longer over them than the training did."""
-        if any(is_costly(each.features) for each in self.trainer.recipe.network.streams.values()):
+        if any(each.features.costly for each in self.trainer.recipe.network.streams.values()):
             return {}
         return against_noise(self.trainer.model(self.folds[0].checkpoint), self.folds[0].cases)
 
@@ -143,11 +142,11 @@ def _negative_turns(trainer: Trainer, count: int) -> list[int]:
 
 def _settled(checkpoint: Checkpoint, trust: Trust, photo_share: float | None) -> Checkpoint:
     if photo_share is not None:
-        _set_shares(checkpoint.network, photo_share, checkpoint.network.spec.named("photo"))
+        _set_shares(checkpoint.network, photo_share)
     return replace(checkpoint, config=checkpoint.config.model_copy(update={"trust": trust}))
 
 
-def _set_shares(network: Network, share: float, favoured: Sequence[str]) -> None:
+def _set_shares(network: Network, share: float) -> None:
     assert isinstance(network.fusion, LateFusion)
     for index, name in enumerate(network.names):
-        network.fusion.shares[index] = share if name in favoured else 1 - share
+        network.fusion.shares[index] = share if name == network.spec.photo_stream else 1 - share

@@ -5,36 +5,35 @@ from statistics import median_low
 
 import torch
 
-from uaf.checkpoint.birdnet import open_birdnet
 from uaf.checkpoint.store import Checkpoint
 from uaf.data.rows import Row
 from uaf.errors import InputError
+from uaf.frontends.birdnet import BirdnetSpec, open_birdnet
 from uaf.nn.spec import NetworkSpec
 from uaf.nn.stream import Stream
-from uaf.signal.feature_specs import BirdnetSpec, VectorSpec
+from uaf.signal.feature_specs import MelSpec, VectorSpec
+from uaf.signal.inputs import INPUTS
 from uaf.train.recipe import Recipe
 
 _LOWEST_RATE = 8_000
 
 
 def prepared(recipe: Recipe, rows: Sequence[Row], base: Checkpoint | None) -> Recipe:
-    recipe = _pin_birdnet(_adopt(recipe, base) if base else _follow_data(recipe, rows))
+    recipe = _pin_birdnet(_adopt(recipe, base) if base else _name_familiarity(_follow_data(recipe, rows)))
     _check_chunks(recipe)
     return recipe
 
 
 def usable_rows(spec: NetworkSpec, rows: Sequence[Row]) -> list[Row]:
     """The rows that the recipe has a stream for. Every stream must have some."""
-    for modality, what in (
-        ("audio", "recordings"),
-        ("photo", "photos"),
-        ("location", "latitude and longitude"),
-    ):
-        if spec.named(modality) and not any(getattr(row, modality) for row in rows):  # type: ignore[arg-type]
+    for kind in spec.inputs:
+        if not any(getattr(row, kind) for row in rows):
             raise InputError(
-                f"The recipe has a stream for {what}, but the data have none: choose another --recipe."
+                f"The recipe has a stream for {INPUTS[kind].in_data}, but the data have none: "
+                "choose another --recipe."
             )
-    return [row for row in rows if (row.audio and spec.named("audio")) or (row.photo and spec.named("photo"))]
+    kinds = spec.main_inputs
+    return [row for row in rows if any(getattr(row, kind) for kind in kinds)]
 
 
 def _check_chunks(recipe: Recipe) -> None:
@@ -58,6 +57,19 @@ def _follow_data(recipe: Recipe, rows: Sequence[Row]) -> Recipe:
     if not recipe.follow_data_rate or not rates or median_low(rates) >= recipe.sound.sample_rate:
         return recipe
     return recipe.changed({"sound": {"sample_rate": max(median_low(rates), _LOWEST_RATE)}})
+
+
+def _name_familiarity(recipe: Recipe) -> Recipe:
+    """Unless the recipe says: a fixed vector before a spectrogram, and that before a waveform."""
+    spec = recipe.network
+    if spec.familiarity or not spec.sound_streams:
+        return recipe
+
+    def rank(name: str) -> tuple[bool, bool, str]:
+        features = spec.streams[name].features
+        return isinstance(features, VectorSpec), isinstance(features, MelSpec), name
+
+    return recipe.changed({"network": {"familiarity": max(spec.sound_streams, key=rank)}})
 
 
 def _pin_birdnet(recipe: Recipe) -> Recipe:

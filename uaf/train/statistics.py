@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uaf.checkpoint.pretrained import PHOTO_SIDE, frozen_photo_encoder
+from uaf.frontends.photo import PhotoSpec, frozen_photo_encoder
 from uaf.nn.encoders import Dense
 from uaf.nn.network import Network
-from uaf.signal.feature_specs import PhotoSpec
+from uaf.signal.inputs import PHOTO_SIDE
 from uaf.signal.photo import read_photo, to_pixels
 from uaf.train.call_batches import CallBatches
 
@@ -79,13 +79,12 @@ def describe_training_data(network: Network, batches: CallBatches) -> None:
         stream.prototypes.copy_(functional.normalize(totals))
         features = network.spec.streams[name].features
         if isinstance(features, PhotoSpec) and features.frozen:
-            stream.locator.copy_(_subject_direction(features, batches))
+            stream.locator.copy_(_subject_direction(features, batches, batches.data.frontends[name].device))
 
 
-def _subject_direction(features: PhotoSpec, batches: CallBatches) -> Tensor:
+def _subject_direction(features: PhotoSpec, batches: CallBatches, device: str) -> Tensor:
     """Photos have their subject in the middle more often than in the corners."""
     data = batches.data
-    device = data.frontends[batches.spec.named("photo")[0]].device
     photos = [data.rows[row].photo for some in batches.photos.values() for row in some]
     directions = []
     for photo in islice(filter(None, photos), 0, None, max(len(photos) // _LOCATOR_PHOTOS, 1)):

@@ -7,21 +7,27 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from uaf.cache import cache_key
 from uaf.checkpoint.config import Config
-from uaf.checkpoint.pretrained import PhotoEncoder, start_pretrained
+from uaf.checkpoint.locate import WEIGHTS
 from uaf.checkpoint.store import Checkpoint, plain_tensors, write_whole
 from uaf.data.audit import group_fingerprint
 from uaf.data.rows import Row
+from uaf.errors import ModelError
+from uaf.frontends.birdnet import BirdnetSpec
+from uaf.frontends.photo import PhotoEncoder, PhotoSpec
+from uaf.frontends.pretrained import encoder_folder
 from uaf.nn.detector import Detector
+from uaf.nn.efficientnet import EfficientNet
 from uaf.nn.losses import LossSpec
 from uaf.nn.network import Network
-from uaf.nn.spec import EfficientNetSpec
+from uaf.nn.spec import EfficientNetSpec, NetworkSpec
 from uaf.predict.model import Model
 from uaf.progress import say
-from uaf.signal.feature_specs import BirdnetSpec, PhotoSpec, VectorSpec
+from uaf.signal.feature_specs import VectorSpec
 from uaf.train.call_batches import CallBatches
 from uaf.train.detector_batches import DetectorBatches, frame_loss
 from uaf.train.gate_batches import CutGateBatches, GateBatches
@@ -128,7 +134,7 @@ class Trainer:
             plain = CallBatches(self.data, unaugmented, self.labels, rows, seed)
             batches = CallBatches(self.data, recipe, self.labels, rows, seed, cuts)
             if not self.base:
-                start_pretrained(network, recipe.network)
+                _start_pretrained(network, recipe.network)
                 standardise(network, plain)
             loss = partial(fusion_loss, recipe.loss)
             fit_network(network, batches, recipe.fit, loss, seed, self.hardware, title, resume_file, watcher)
@@ -161,7 +167,7 @@ class Trainer:
                 unnamed[name] = {"features": {"file": ""}}
             elif isinstance(stream.encoder, EfficientNetSpec):
                 unnamed[name] = {"encoder": {"start_from": ""}}
-        listens = gated and bool(recipe.network.named("audio"))
+        listens = gated and "audio" in recipe.network.inputs
         detects = listens and recipe.sound.anchor == "calls"
         return Config(
             labels=tuple(self.labels),
@@ -202,6 +208,18 @@ class Trainer:
                 vector = PhotoEncoder(features.model).eval()(vector[None])[0]
             changes[name] = {"features": {"size": len(vector)}}
         return recipe.changed({"network": {"streams": changes}})
+
+
+def _start_pretrained(network: Network, wanted: NetworkSpec) -> None:
+    """Before training: the weights that its encoders start from."""
+    for stream, spec in wanted.streams.items():
+        if isinstance(spec.encoder, EfficientNetSpec) and (name := spec.encoder.start_from):
+            file, encoder = encoder_folder(name) / WEIGHTS, network.stream(stream).encoder
+            assert isinstance(encoder, EfficientNet)
+            try:
+                encoder.start_from(load_file(file))
+            except (OSError, SafetensorError, KeyError, RuntimeError):
+                raise ModelError(f"{name} is not timm's EfficientNet-B0 with safetensors weights.") from None
 
 
 def _inherit(checkpoint: Checkpoint, base: Checkpoint) -> None:

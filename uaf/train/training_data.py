@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from uaf.cache import cache_key
-from uaf.checkpoint.frontends import Frontend, is_costly
-from uaf.checkpoint.pretrained import PHOTO_SIDE
 from uaf.data.rows import Row
+from uaf.frontends.frontend import Frontend
 from uaf.signal import Floats, backgrounds, synthetic
 from uaf.signal.calls import Call
 from uaf.signal.chunks import chunks_of, windows
+from uaf.signal.inputs import INPUTS, PHOTO_SIDE
 from uaf.signal.noise import Noise
 from uaf.signal.photo import read_photo, to_pixels
 from uaf.signal.scenes import Samples, fill
@@ -39,7 +39,7 @@ class TrainingData:
             for name, stream in recipe.network.streams.items()
         }
         self._memo: dict[tuple[object, ...], Floats] = {}
-        if recipe.network.named("audio"):
+        if recipe.network.sound_streams:
             self.calls = Corpus.of_rows(rows, sound, cache)
             self.others = Corpus.of_rows(negatives, sound, cache)
             stem = cache / f"generated-{cache_key(sound.sample_rate, sound.chunk_s, GENERATED_BACKGROUNDS)}"
@@ -114,16 +114,9 @@ class TrainingData:
         return found, noise.snr_db if noise else np.inf
 
     def zero_input(self, name: str) -> Floats:
-        modality = self.frontends[name].spec.modality
-        shapes = {
-            "audio": (self.recipe.sound.chunk_samples,),
-            "photo": (3, PHOTO_SIDE, PHOTO_SIDE),
-            "location": (3,),
-        }
+        shape = INPUTS[self.frontends[name].spec.modality].shape or (self.recipe.sound.chunk_samples,)
         found = self._memo.get((name,))
-        return (
-            self._through(name, (name,), np.zeros(shapes[modality], np.float32)) if found is None else found
-        )
+        return self._through(name, (name,), np.zeros(shape, np.float32)) if found is None else found
 
     def _noise(self, *identity: int) -> Noise:
         rng = np.random.default_rng(identity)
@@ -131,6 +124,6 @@ class TrainingData:
 
     def _through(self, name: str, key: tuple[object, ...], raw: Floats) -> Floats:
         vector = self.frontends[name](raw[None])[0]
-        if is_costly(self.frontends[name].spec) and len(self._memo) * vector.nbytes < _MEMO_BYTES:
+        if self.frontends[name].spec.costly and len(self._memo) * vector.nbytes < _MEMO_BYTES:
             self._memo[key] = vector
         return vector

@@ -12,11 +12,13 @@ import huggingface_hub as hub
 from huggingface_hub.errors import HfHubHTTPError
 
 from uaf.checkpoint.config import Config
-from uaf.checkpoint.hub import check_card, check_encoders, find_repo, holds, hub_errors, upload
-from uaf.checkpoint.locate import CARD, HUB_ID, Source, bundled_names, locate, without_address
+from uaf.checkpoint.hub import check_card, check_encoders, holds, upload
+from uaf.checkpoint.locate import CARD, Source, bundled_names, locate
 from uaf.checkpoint.store import read_checkpoint
 from uaf.errors import InputError, ModelError
-from uaf.signal.feature_specs import BirdnetSpec
+from uaf.frontends.birdnet import BirdnetSpec
+from uaf.hub.client import find_repo, hub_errors
+from uaf.hub.ids import HUB_ID, without_address
 from uaf.web import space as files
 from uaf.web.examples import Examples
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from uaf.checkpoint.config import Config
-from uaf.checkpoint.locate import HUB_ID
 from uaf.errors import InputError
+from uaf.hub.ids import HUB_ID
 from uaf.progress import say
 from uaf.signal import voices
 from uaf.signal.encode import write_audio

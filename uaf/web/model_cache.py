@@ -5,10 +5,11 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from uaf.checkpoint.hub import HubUnavailableError
-from uaf.checkpoint.locate import HUB_ID, locate, without_address
+from uaf.checkpoint.locate import locate
 from uaf.checkpoint.untrusted import public_name, read_public
 from uaf.errors import ModelError
+from uaf.hub.client import HubUnavailableError
+from uaf.hub.ids import HUB_ID, without_address
 from uaf.predict.model import Model, open_source
 from uaf.web.settings import Settings
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from uaf.checkpoint.locate import bundled_names, without_address
+from uaf.checkpoint.locate import bundled_names
+from uaf.hub.ids import without_address
 
 MAX_FILE_MB = 400
 MAX_MINUTES = 60

@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from uaf.errors import InputError
+from uaf.frontends.birdnet import BirdnetSpec
+from uaf.frontends.handcrafted import HandcraftedSpec
 from uaf.predict.model import Model
 from uaf.signal import voices
 from uaf.signal.encode import write_audio
-from uaf.signal.feature_specs import BirdnetSpec, HandcraftedSpec
 from uaf.web.model_cache import ModelCache
 from uaf.web.settings import Settings
 

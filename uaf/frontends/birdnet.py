@@ -5,6 +5,7 @@ import os
 import threading
 import warnings
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import soxr
@@ -12,10 +13,19 @@ import torch
 
 from uaf.errors import ModelError
 from uaf.signal import Floats
-from uaf.signal.feature_specs import BirdnetSpec
+from uaf.signal.feature_specs import VectorSpec
 
 VARIABLE = "UAF_BIRDNET"
 RATE = 48_000
+
+
+class BirdnetSpec(VectorSpec):
+    kind: Literal["birdnet"] = "birdnet"
+    file: str = ""  # the user's own .tflite; a checkpoint keeps only its hash
+    sha256: str = ""
+
+    def compute(self, inputs: Floats, rate: int, device: str) -> Floats:
+        return open_birdnet(self)(inputs, rate)
 
 
 class Birdnet:

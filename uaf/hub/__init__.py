@@ -1,0 +1,1 @@
+"""The Hugging Face Hub, for whatever is kept there: models, encoders, data and Spaces."""
