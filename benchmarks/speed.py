@@ -20,7 +20,7 @@ from benchmarks import page
 from benchmarks.common import Results, birdnet_file, machine, timed
 from benchmarks.inputs import FOLDER_FILES, dense, many_calls, phone_photo
 from tests.helpers import serving
-from uaf.frontends.birdnet import RATE as BIRDNET_RATE
+from uaf.birdnet.network import RATE as BIRDNET_RATE
 from uaf.nn.layers import folded
 from uaf.nn.network import Network
 from uaf.signal.decode import Clip, Recording

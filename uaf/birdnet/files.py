@@ -12,7 +12,6 @@ from uaf.errors import ModelError
 VARIABLE = "UAF_BIRDNET"
 SOUND_MODEL, RANGE_MODEL, LABELS = "audio-model.tflite", "meta-model.tflite", "labels"  # their makers' names
 ENGLISH = "en_us"
-FOLDER = "birdnet-2.4"  # in the user's cache, or beside the `uaf` package in a Space
 CREDIT = "BirdNET 2.4 (Cornell Lab of Ornithology and TU Chemnitz; CC BY-NC-SA 4.0, non-commercial)"
 
 
@@ -29,8 +28,7 @@ class BirdnetFiles:
 
 def fetch_folder() -> Path:
     """The folder that `uaf fetch birdnet` fills."""
-    deployed = Path(__file__).parents[2] / FOLDER
-    return deployed if deployed.is_dir() else Path(pooch.os_cache("uaf"), FOLDER)
+    return Path(pooch.os_cache("uaf"), "birdnet-2.4")
 
 
 def sound_model() -> Path:

@@ -1,80 +1,56 @@
 """Embeddings from a BirdNET `.tflite` file that the user supplies."""
 
-import hashlib
-import os
-import threading
-import warnings
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import soxr
 import torch
+from pydantic import Field, field_serializer
 
+from uaf.birdnet.denoise import denoised
+from uaf.birdnet.files import sound_model
+from uaf.birdnet.network import RATE
+from uaf.birdnet.sound_model import SoundModel, open_sound_model
 from uaf.errors import ModelError
 from uaf.signal import Floats
 from uaf.signal.feature_specs import VectorSpec
-
-VARIABLE = "UAF_BIRDNET"
-RATE = 48_000
 
 
 class BirdnetSpec(VectorSpec):
     kind: Literal["birdnet"] = "birdnet"
     file: str = ""  # the user's own .tflite; a checkpoint keeps only its hash
     sha256: str = ""
+    denoised: float = Field(default=0, ge=0, le=1)  # the share of a denoised copy in each embedding
+    exact: bool = True  # or else in bfloat16, on a CPU that has it
+
+    @field_serializer("file", when_used="json")
+    def _unnamed(self, file: str) -> str:
+        return ""
+
+    def open(self, device: str = "cpu") -> SoundModel:
+        model = open_sound_model(
+            Path(self.file).expanduser() if self.file else sound_model(), device, self.exact
+        )
+        if self.sha256 and self.sha256 != model.sha256:
+            raise ModelError(f"{model.path.name} is not the BirdNET file that this model was trained with.")
+        return model
 
     def compute(self, inputs: Floats, rate: int, device: str) -> Floats:
-        return open_birdnet(self)(inputs, rate)
+        model = self.open(device)
+        windows = torch.from_numpy(_fitted(inputs, rate, model.window)).to(device)
+        if not self.denoised:
+            return model.embed(windows)
+        plain, cleaned = np.split(model.embed(torch.cat([windows, denoised(windows)])), 2)
+        return plain + np.float32(self.denoised) * (cleaned - plain)
 
 
-class Birdnet:
-    def __init__(self, file: str) -> None:
-        try:
-            from ai_edge_litert.interpreter import Interpreter
-        except ImportError:
-            raise ModelError("BirdNET streams need the `birdnet` extra: pip install '.[birdnet]'.") from None
-        try:
-            content = Path(file).read_bytes()
-            with warnings.catch_warnings(action="ignore"):  # that keeping inner tensors is for debugging
-                self._interpreter = Interpreter(
-                    model_content=content,
-                    num_threads=torch.get_num_threads(),
-                    experimental_preserve_all_tensors=True,
-                )
-            self._interpreter.allocate_tensors()
-        except (OSError, ValueError, RuntimeError):
-            raise ModelError(f"{Path(file).name} is not a BirdNET .tflite file that can be read.") from None
-        self.sha256 = hashlib.sha256(content).hexdigest()
-        self._input = self._interpreter.get_input_details()[0]
-        self._embedding = self._interpreter.get_output_details()[0]["index"] - 1  # what the classifier reads
-        self._lock = threading.Lock()
-
-    def __call__(self, windows: Floats, rate: int) -> Floats:
-        with self._lock:
-            return np.stack([self._embed(soxr.resample(window, rate, RATE)) for window in windows])
-
-    def _embed(self, samples: Floats) -> Floats:
-        row = np.zeros(self._input["shape"], np.float32)
-        row[0, : len(samples)] = samples[: row.shape[1]]
-        self._interpreter.set_tensor(self._input["index"], row)
-        self._interpreter.invoke()
-        return self._interpreter.get_tensor(self._embedding)[0]
-
-
-def open_birdnet(spec: BirdnetSpec) -> Birdnet:
-    """Training opens the file by name, and the model then finds it again by its hash."""
-    if spec.sha256 in _by_hash:
-        return _by_hash[spec.sha256]
-    file = spec.file or os.environ.get(VARIABLE)
-    if not file:
-        raise ModelError(
-            f"This model listens through BirdNET: set {VARIABLE} to the path of its .tflite file."
-        )
-    birdnet = Birdnet(file)
-    if spec.sha256 not in ("", birdnet.sha256):
-        raise ModelError(f"{Path(file).name} is not the BirdNET file that this model was trained with.")
-    return _by_hash.setdefault(birdnet.sha256, birdnet)
-
-
-_by_hash: dict[str, Birdnet] = {}
+def _fitted(inputs: Floats, rate: int, size: int) -> Floats:
+    """At BirdNET's rate, and cut or padded at the end to its length."""
+    if rate == RATE and inputs.shape[1] == size:
+        return inputs
+    rows = np.zeros((len(inputs), size), np.float32)
+    for row, window in zip(rows, inputs, strict=True):
+        samples = soxr.resample(window, rate, RATE)[:size]
+        row[: len(samples)] = samples
+    return rows

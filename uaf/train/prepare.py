@@ -8,7 +8,7 @@ import torch
 from uaf.checkpoint.store import Checkpoint
 from uaf.data.rows import Row
 from uaf.errors import InputError
-from uaf.frontends.birdnet import BirdnetSpec, open_birdnet
+from uaf.frontends.birdnet import BirdnetSpec
 from uaf.nn.spec import NetworkSpec
 from uaf.nn.stream import Stream
 from uaf.signal.feature_specs import MelSpec, VectorSpec
@@ -75,7 +75,7 @@ def _name_familiarity(recipe: Recipe) -> Recipe:
 def _pin_birdnet(recipe: Recipe) -> Recipe:
     """The hash of a user's BirdNET file, by which the model and the embedding cache know it."""
     pinned = {
-        name: {"features": {"sha256": open_birdnet(stream.features).sha256}}
+        name: {"features": {"sha256": stream.features.open().sha256}}
         for name, stream in recipe.network.streams.items()
         if isinstance(stream.features, BirdnetSpec)
     }

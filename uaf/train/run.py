@@ -152,7 +152,7 @@ class Run:
         for caveat in self._caveats():
             say(caveat)
         shutil.rmtree(self.out / WORK, ignore_errors=True)
-        return load(self.out)
+        return Model(checkpoint, load(self.out).name)  # this one still knows where a BirdNET file is
 
     def _caveats(self) -> list[str]:
         base, rows = self.trainer.base, self.trainer.rows

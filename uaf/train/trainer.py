@@ -17,7 +17,6 @@ from uaf.checkpoint.store import Checkpoint, plain_tensors, write_whole
 from uaf.data.audit import group_fingerprint
 from uaf.data.rows import Row
 from uaf.errors import ModelError
-from uaf.frontends.birdnet import BirdnetSpec
 from uaf.frontends.photo import PhotoEncoder, PhotoSpec
 from uaf.frontends.pretrained import encoder_folder
 from uaf.nn.detector import Detector
@@ -163,9 +162,7 @@ class Trainer:
         """The model's config, without the names of the files that only training reads."""
         unnamed: Settings = {}
         for name, stream in recipe.network.streams.items():
-            if isinstance(stream.features, BirdnetSpec):
-                unnamed[name] = {"features": {"file": ""}}
-            elif isinstance(stream.encoder, EfficientNetSpec):
+            if isinstance(stream.encoder, EfficientNetSpec):
                 unnamed[name] = {"encoder": {"start_from": ""}}
         listens = gated and "audio" in recipe.network.inputs
         detects = listens and recipe.sound.anchor == "calls"
