@@ -1,8 +1,10 @@
+import gc
 import os
 import shutil
 import tempfile
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.hub import TOKEN, Hub
@@ -17,6 +19,28 @@ for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+gc.set_threshold(*gc.get_threshold()[:2], 1_000)  # as the command does
+SLOWEST = ("test_training.py", "test_page.py", "test_project.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: (*SLOWEST, item.path.name).index(item.path.name))
+
+
+def trained_once(tmp_path_factory, name, data, recipe):
+    """A model's folder, which all the workers share: copy it before changing it."""
+    own = tmp_path_factory.getbasetemp()
+    out = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained" / name
+    out.parent.mkdir(exist_ok=True)
+    with FileLock(out.with_suffix(".lock")):
+        if not (out / "config.json").exists():
+            from uaf.train import train  # Lightning is slow to import
+
+            train(data, out, recipe)
+    return out
 
 
 def pytest_unconfigure():
@@ -60,11 +84,9 @@ def goats(tmp_path_factory):
 def goat_model(tmp_path_factory, goats):
     """The folder of a model trained with the default recipe, made small."""
     from tests.helpers import quick
-    from uaf.train import train
 
-    out = tmp_path_factory.mktemp("models") / "goat-calls"
-    train(goats, out, quick("default", epochs=6, folds=2, gate_epochs=6))
-    return out
+    recipe = quick("default", epochs=6, folds=2, gate_epochs=6)
+    return trained_once(tmp_path_factory, "goat-calls", goats, recipe)
 
 
 @pytest.fixture(scope="session")
@@ -97,9 +119,6 @@ def aviary(tmp_path_factory):
 def bird_model(tmp_path_factory, aviary, tiny_encoder):
     """The folder of a sound, photo and location model on the tiny encoder."""
     from tests.helpers import quick
-    from uaf.train import train
 
-    out = tmp_path_factory.mktemp("models") / "aviary"
     recipe = quick("birds-location", epochs=12, folds=2, encoder=tiny_encoder).changed({"gate": False})
-    train(aviary, out, recipe)
-    return out
+    return trained_once(tmp_path_factory, "aviary", aviary, recipe)

@@ -1,5 +1,7 @@
 """The `uaf` command. It only parses arguments, and each verb imports what it needs when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -8,7 +10,7 @@ import typer
 from uaf.cli import fetch, learn, predict, publish, survey
 from uaf.errors import UafError
 
-_EXTRAS = dict.fromkeys(("lightning", "optuna", "datasets", "openpyxl"), "train") | {"distributed": "cluster"}
+_EXTRAS = dict.fromkeys(("lightning", "optuna", "openpyxl"), "train") | {"distributed": "cluster"}
 
 app = typer.Typer(
     help="What an animal's call means, or which bird it is, and how far to trust the answer.",
@@ -35,6 +37,9 @@ for command in (
 
 
 def main() -> None:
+    # Full collections of what torch imports, on the way in and out, take a quarter of a short command.
+    gc.set_threshold(*gc.get_threshold()[:2], 1_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="uaf")
     except BrokenPipeError:
