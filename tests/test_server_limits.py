@@ -19,7 +19,8 @@ from starlette.routing import Route
 import uaf
 from tests.helpers import ROOT, write_photo
 from tests.test_hub import altered
-from uaf.checkpoint import pretrained, untrusted
+from uaf.checkpoint import untrusted
+from uaf.frontends import pretrained
 from uaf.hub.ids import without_address
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.photo import read_photo
@@ -150,7 +151,7 @@ def test_a_photo_read_in_strips_is_the_same_picture(tmp_path, name, orientation)
 def test_first_photos_at_once_load_one_encoder_and_hold_up_no_sound(store, monkeypatch):
     loads, started, finish = [], threading.Event(), threading.Event()
 
-    @pretrained._kept
+    @pretrained.load_once
     def load(name, device):
         loads.append(name)
         started.set()

@@ -1,13 +1,13 @@
 """A photo through a pretrained image model."""
 
-import json
 from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 
 from uaf.errors import ModelError
-from uaf.frontends.pretrained import load_once, load_transformer
+from uaf.frontends.dinov2 import Dinov2
+from uaf.frontends.pretrained import encoder_folder, load_once, load_transformer, pixel_statistics
 from uaf.signal import Floats
 from uaf.signal.feature_specs import VectorSpec
 from uaf.signal.inputs import Modality
@@ -41,9 +41,8 @@ class PhotoEncoder(nn.Module):
         super().__init__()
         self.model, folder = load_transformer(name)
         try:
-            settings = json.loads((folder / "preprocessor_config.json").read_bytes())
-            for buffer, key in (("mean", "image_mean"), ("deviation", "image_std")):
-                self.register_buffer(buffer, torch.tensor(settings[key]).reshape(3, 1, 1), persistent=False)
+            for buffer, values in zip(("mean", "deviation"), pixel_statistics(folder), strict=True):
+                self.register_buffer(buffer, values, persistent=False)
         except (OSError, ValueError, KeyError, RuntimeError):
             raise ModelError(f"The encoder {name} does not say how to prepare a photo.") from None
 
@@ -60,6 +59,10 @@ class PhotoEncoder(nn.Module):
         return hidden[:, 0], hidden[:, -rows * columns :].unflatten(1, (rows, columns))
 
 
+FrozenPhotoEncoder = PhotoEncoder | Dinov2
+
+
 @load_once
-def frozen_photo_encoder(name: str, device: str) -> PhotoEncoder:
-    return PhotoEncoder(name).to(device).eval().requires_grad_(False)
+def frozen_photo_encoder(name: str, device: str) -> FrozenPhotoEncoder:
+    own = Dinov2.open(encoder_folder(name), device)
+    return own or PhotoEncoder(name).to(device).eval().requires_grad_(False)

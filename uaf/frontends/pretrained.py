@@ -1,5 +1,6 @@
 """Pretrained encoders. They are fetched by name, as safetensors, and run no remote code."""
 
+import json
 import os
 import threading
 from collections.abc import Callable
@@ -42,6 +43,12 @@ def load_transformer(name: str) -> tuple[Any, Path]:
             f"The encoder {name} is not a transformers model with safetensors weights."
         ) from None
     return model, folder
+
+
+def pixel_statistics(folder: Path) -> list[torch.Tensor]:
+    """The mean and deviation of each colour, by which an image model standardises its input."""
+    settings = json.loads((folder / "preprocessor_config.json").read_bytes())
+    return [torch.tensor(settings[key]).reshape(3, 1, 1) for key in ("image_mean", "image_std")]
 
 
 def load_once(load: Callable[[str, str], Encoder]) -> Callable[[str, str], Encoder]:

@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from uaf.frontends.photo import PhotoEncoder
+from uaf.frontends.photo import FrozenPhotoEncoder
 from uaf.signal.photo import to_pixels
 
 _SEARCH_PIXELS = 392 * 294
@@ -15,7 +15,7 @@ _PATCH = 14
 _MARGINS = (1.15, 0.6)  # the side of each view, against that of the patches that look like the subject
 
 
-def closer_views(image: Image.Image, encoder: PhotoEncoder, locator: Tensor) -> Iterator[Image.Image]:
+def closer_views(image: Image.Image, encoder: FrozenPhotoEncoder, locator: Tensor) -> Iterator[Image.Image]:
     """Square crops around the patches that point most along `locator`."""
     aspect = min(max(image.width / image.height, 0.2), 5)
     width, height = (
