@@ -10,9 +10,8 @@ from uaf import InputError, Noise
 from uaf.data.rows import Row
 from uaf.data.splits import development_rows, group_folds
 from uaf.evaluate.calibration import fit_temperature, ok_threshold
-from uaf.predict.decide import temper
 from uaf.predict.events import Events
-from uaf.predict.votes import Votes, vote, vote_by_run
+from uaf.predict.votes import Votes, temper, vote, vote_by_run
 from uaf.signal.calls import Call, SoundSpec, find_calls
 from uaf.signal.chunks import Chunk, chunks_of, cut_chunks
 from uaf.signal.overview import Overview

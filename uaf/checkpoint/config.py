@@ -29,6 +29,7 @@ class About(Spec):
 
     title: Line = ""
     subject: Line = "this model's animal"  # completes "This does not sound like ..."
+    kind: Line = "an animal"  # in a species model, completes "It is ..., but not one of these"
     summary: Paragraph = ""
     credits: tuple[Paragraph, ...] = Field(default=(), max_length=30)
     limits: tuple[Paragraph, ...] = Field(default=(), max_length=30)
@@ -36,6 +37,18 @@ class About(Spec):
     command: Paragraph = ""
     columns: dict[str, Line] = {}  # those that training was told
     wording: dict[Line, Wording] = {}
+
+
+class SpeciesTrust(Spec):
+    """The thresholds of a model that scores each species on its own. They are log-odds, unless they say."""
+
+    call_from: float = 0  # a window holds a call, and votes
+    event_from: float = Field(default=0.3, gt=0, lt=1)  # the confidence from which a label has an event...
+    present_from: float = Field(default=0.5, gt=0, le=1)  # ...and that event is `ok`
+    neighbours: int = Field(default=1, ge=0, le=10)  # windows to each side that share in that confidence
+    even_below: float = Field(default=-50, ge=-50, le=50)  # labels that all score lower are equally likely
+    known_from: dict[Literal["audio", "photo"], float] = {}  # the best label against another species
+    ok_known_from: dict[Literal["audio", "photo"], float] = {}  # the best label's own, for an `ok` answer
 
 
 class Trust(Spec):
@@ -50,6 +63,8 @@ class Trust(Spec):
     uncertainty_power: float = Field(default=0, ge=0, le=4)
     ok_uncertainty: float | None = None  # a call that is more uncertain is never `ok`
     ok_scope_from: float | None = None  # nor is one that is less clearly in scope
+    agree_from: float = 0.03  # sound and photo disagree if their chance of giving one label is lower
+    species: SpeciesTrust | None = None
 
 
 class Score(Spec):
@@ -78,6 +93,8 @@ class Config(Spec):
     def _is_coherent(self) -> Self:
         if len(set(self.labels)) < len(self.labels):
             raise ValueError("labels repeat")
+        if self.network.scores_species and (self.gate or self.detector):
+            raise ValueError("decision fusion takes no gate and no detector")
         if self.gate and any(each.features.kind != "mel" for each in self.gate.streams.values()):
             raise ValueError("the gate takes mel features only")
         return self

@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from uaf.checkpoint.config import Config, Trust
 from uaf.evaluate.cases import Outcome, by_inputs
 from uaf.evaluate.metrics import Array, Predictions
-from uaf.predict.decide import temper
+from uaf.predict.votes import temper
 from uaf.spec import Spec
 
 _NEVER = 2.0

@@ -10,8 +10,9 @@ from uaf.checkpoint.config import Trust
 from uaf.evaluate.calibration import CalibrationSpec, confidence_loss, ok_confidence
 from uaf.evaluate.detection import KnownCall, match
 from uaf.evaluate.metrics import Array
-from uaf.predict.decide import temper, temperatures
+from uaf.predict.decide import temperatures
 from uaf.predict.result import Result
+from uaf.predict.votes import temper
 
 _USUALLY = 0.995  # the share of calls in scenes whose uncertainty allows an `ok`
 

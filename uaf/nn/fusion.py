@@ -9,6 +9,8 @@ from torch.nn import functional
 from uaf.nn.spec import NetworkSpec
 
 EPSILON = 1e-6
+# After the labels' own, a decision head has outputs for another species, for any call, and for other sounds.
+EXTRA_OUTPUTS = ANOTHER, ANY_CALL, OTHER_SOUND = range(-3, 0)
 
 
 class StreamOutput(NamedTuple):
@@ -123,8 +125,25 @@ class LateFusion(Fusion):
         return _without_sigma(((shares[..., None] * probabilities).sum(dim=1) + 1e-12).log(), shares)
 
 
+class DecisionHeads(Fusion):
+    """Each stream scores each label on its own. Their answers are fused, in predict/species.py."""
+
+    def __init__(self, widths: list[int], spec: NetworkSpec, classes: int) -> None:
+        super().__init__()
+        self.sizes, self.dropout = [(width, 0) for width in widths], nn.Dropout(spec.dropout)
+        self.classifiers = nn.ModuleList(nn.Linear(width, classes + len(EXTRA_OUTPUTS)) for width in widths)
+
+    def head(self, stream: int, embedding: Tensor) -> StreamOutput:
+        return StreamOutput(embedding, embedding[:, :0], self.classifiers[stream](self.dropout(embedding)))
+
+
 def _without_sigma(logits: Tensor, shares: Tensor) -> Fused:
     return Fused(logits, shares / shares.sum(dim=1, keepdim=True), 1 - logits.softmax(dim=-1).amax(dim=-1))
 
 
-FUSIONS = {"uncertainty": UncertaintyFusion, "concat": ConcatFusion, "late": LateFusion}
+FUSIONS = {
+    "uncertainty": UncertaintyFusion,
+    "concat": ConcatFusion,
+    "late": LateFusion,
+    "decision": DecisionHeads,
+}

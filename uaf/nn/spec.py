@@ -95,7 +95,7 @@ class StreamSpec(Spec):
 
 class NetworkSpec(Spec):
     streams: dict[StreamName, StreamSpec] = Field(min_length=1, max_length=6)
-    fusion: Literal["uncertainty", "concat", "late"] = "uncertainty"
+    fusion: Literal["uncertainty", "concat", "late", "decision"] = "uncertainty"
     latent: Width = 64
     dropout: float = Field(default=0.2, ge=0, le=0.9)
     doubt: bool = False  # a stream's own doubt between classes adds to its sigma
@@ -110,6 +110,8 @@ class NetworkSpec(Spec):
             raise ValueError("a model takes at most one photo stream and one location stream")
         if not self.main_inputs:
             raise ValueError("a model needs a sound or photo stream")
+        if self.scores_species and len(self.sound_streams) > 1:
+            raise ValueError("decision fusion takes one sound stream")
         if self.familiarity not in (None, *self.sound_streams):
             raise ValueError("familiarity must name a sound stream")
         return self
@@ -117,6 +119,11 @@ class NetworkSpec(Spec):
     def named(self, modality: Modality) -> list[str]:
         """The streams that take this kind of input."""
         return [name for name, stream in self.streams.items() if stream.features.modality == modality]
+
+    @property
+    def scores_species(self) -> bool:
+        """Whether each label is scored on its own, so that several can be present, or none."""
+        return self.fusion == "decision"
 
     @property
     def inputs(self) -> dict[Modality, list[str]]:

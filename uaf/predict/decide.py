@@ -1,7 +1,6 @@
 """Evidence to an answer: fuse, let the chunks vote, calibrate, and decide whether to answer at all."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,18 +10,13 @@ from numpy.typing import NDArray
 from uaf.checkpoint.config import Config, Inputs, Trust
 from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import Network
+from uaf.predict.combine import combine
 from uaf.predict.events import Events
 from uaf.predict.evidence import Evidence, Screening
 from uaf.predict.result import Result
 from uaf.predict.scope import Doubles, Scope, scope_by_call, scope_by_recording
-from uaf.predict.votes import Votes, vote, vote_by_run
+from uaf.predict.votes import Votes, temper, vote, vote_by_run
 from uaf.signal import Floats
-
-_LEFT_OUT = {
-    ("audio", "no_call"): "No call was heard, so the answer rests on the photo.",
-    ("audio", "out_of_scope"): "The sound is out of scope, so the answer rests on the photo.",
-    ("photo", "out_of_scope"): "The photo is out of scope, so the answer rests on the sound.",
-}
 
 
 class _Fused(NamedTuple):
@@ -35,14 +29,6 @@ class _Fused(NamedTuple):
     @classmethod
     def join(cls, runs: list["_Fused"]) -> "_Fused":
         return cls(*map(np.concatenate, zip(*runs, strict=True)))
-
-
-def temper(probabilities: NDArray[np.floating], temperature: float | NDArray[np.floating]) -> Doubles:
-    """There is one temperature, or one for each row."""
-    scaled = np.divide(probabilities, probabilities.max(axis=-1, keepdims=True), dtype=float)
-    scaled **= 1 / np.expand_dims(temperature, -1)
-    scaled /= scaled.sum(axis=-1, keepdims=True)
-    return scaled
 
 
 def temperatures(trust: Trust, inputs: Inputs, uncertainty: NDArray[np.floating]) -> Doubles:
@@ -78,7 +64,7 @@ class Judge:
             if scope := (scope_by_call if self.config.detector else scope_by_recording)(chunks, trust):
                 sound = self._by_ear(_Fused.join(by_ear), "audio", chunks, scope)
                 both = self._by_ear(_Fused.join(together), "audio+photo", chunks, scope) if seen else None
-        return sound if seen is None else _combine(sound, photo, both)
+        return sound if seen is None else combine(self.config, sound, photo, both)
 
     def _fuse(self, outputs: dict[str, StreamOutput]) -> _Fused:
         logits, *rest = self.network.fuse(outputs)
@@ -137,16 +123,3 @@ class Judge:
             weights=dict(zip(self.network.names, weights, strict=True)),
             uncertainty=float(voters.uncertainty.mean(dtype=float)),
         )
-
-
-def _combine(sound: Result, photo: Result, both: Result | None) -> Result:
-    """The events are the sound's own: a photo cannot say what called when."""
-    inputs = {"audio": sound, "photo": photo}
-    if both and sound.answered == photo.answered:
-        result = replace(both, inputs=inputs, found=sound.found)
-        if result.disagree:
-            result.status = "unsure"
-        return result
-    kept, dropped = (sound, "photo") if sound.answered else (photo, "audio")
-    caveats = [_LEFT_OUT[dropped, inputs[dropped].status]] if kept.answered else []
-    return replace(kept, inputs=inputs, caveats=caveats)

@@ -20,6 +20,7 @@ from uaf.nn.stream import KnownMaps
 from uaf.predict.detect import detect_calls
 from uaf.predict.evidence import EncodedPhoto, EncodedSound, Screening
 from uaf.predict.framing import closer_views
+from uaf.predict.species import screen_windows
 from uaf.signal import Floats
 from uaf.signal.chunks import Chunk, chunks_of, cut_chunks, windows
 from uaf.signal.inputs import PHOTO_SIDE
@@ -67,7 +68,7 @@ class StreamEncoder:
     def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[EncodedSound]:
         """Any number of chunks, a batch at a time."""
         chunks, noisy = iter(chunks), set(self.noisy_streams(noise))
-        if self._bounds_familiarity:  # which is judged before any noise
+        if self._bounds_familiarity or self.spec.scores_species:  # which is judged before any noise
             noisy.discard(self.spec.familiarity_stream)
         clean = [name for name in self.spec.sound_streams if name not in noisy]
         while batch := list(islice(chunks, self.batch)):
@@ -87,7 +88,14 @@ class StreamEncoder:
             / self.sound.sample_rate
         )
         scores = np.array([each.score for each in chunks], np.float32)
-        screening = Screening(times[:, :2], times[:, 2:], scores, *self._screen(clean, known), familiarity)
+        silent = clean.max(axis=1) < _SILENT
+        if self.spec.scores_species:
+            gate, background, familiarity = screen_windows(encoded[judge][0].logits, silent)
+        else:
+            gate, background = self._screen(clean, known)
+        screening = Screening(
+            times[:, :2], times[:, 2:], scores, gate, np.maximum(background, silent), familiarity
+        )
         return EncodedSound(screening, {name: encoded[name][0] for name in names})
 
     @torch.inference_mode()
@@ -108,9 +116,8 @@ class StreamEncoder:
 
     def _screen(self, clean: Floats, known: KnownMaps) -> tuple[Floats, Floats]:
         """Each window's log-odds of being this model's animal, and its chance of being mere background."""
-        silent = (clean.max(axis=1) < _SILENT).astype(np.float32)
         if self.gate is None:
-            return np.zeros_like(silent), silent
+            return np.zeros(len(clean), np.float32), np.zeros(len(clean), np.float32)
         inputs = torch.from_numpy(clean).to(self.device)
         logits = self.gate.fuse(
             {name: self.gate.encode(name, inputs, known=known)[0] for name in self.gate.names}
@@ -118,7 +125,7 @@ class StreamEncoder:
         # Without a detector, chunks of background are dropped first, so only other sounds are left to beat.
         rivals = logits[:, [BACKGROUND, OTHER] if self.detector else [OTHER]].logsumexp(dim=1)
         background = logits.softmax(dim=1)[:, BACKGROUND].cpu().numpy()
-        return (logits[:, CALL] - rivals).cpu().numpy(), np.maximum(background, silent)
+        return (logits[:, CALL] - rivals).cpu().numpy(), background
 
     @torch.inference_mode()
     def frame(self, image: Image.Image) -> tuple[Floats, EncodedPhoto]:

@@ -19,6 +19,7 @@ from uaf.predict.decide import Judge
 from uaf.predict.encoder import StreamEncoder
 from uaf.predict.evidence import EncodedPhoto, Evidence
 from uaf.predict.result import Result
+from uaf.predict.species import SpeciesJudge
 from uaf.signal import Floats
 from uaf.signal.chunks import Chunk
 from uaf.signal.decode import Clip, Recording
@@ -54,7 +55,8 @@ class Model:
         self.name, self.config, self.trained_on = name, checkpoint.config, checkpoint.trained_on
         ready = copy.deepcopy(replace(checkpoint, trained_on=frozenset()))
         folded(ready.modules()).to(device)
-        self.encoder, self.judge = StreamEncoder(ready, device, cache), Judge(self.config, ready.network)
+        self.encoder, species = StreamEncoder(ready, device, cache), self.config.network.scores_species
+        self.judge = SpeciesJudge(self.config) if species else Judge(self.config, ready.network)
         wording = self.config.about.wording
         self._scientific = {label: each.scientific for label, each in wording.items() if each.scientific}
 

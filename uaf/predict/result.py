@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from heapq import nlargest
 from operator import itemgetter
 from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from uaf.predict.events import Events
 from uaf.predict.votes import Votes
@@ -11,6 +15,7 @@ from uaf.predict.votes import Votes
 Status = Literal["ok", "unsure", "out_of_scope", "no_call", "error"]
 Record = dict[str, Any]
 DIGITS = 7
+MOST_LABELS, _LIKELIEST = 100, 20  # the record of a model with more labels has only the likeliest
 
 
 @dataclass
@@ -25,12 +30,16 @@ class Result:
     duration: float | None = None
     caveats: list[str] = field(default_factory=list)  # what was damaged or left out
     inputs: dict[str, "Result"] = field(default_factory=dict)  # with sound and photo: what each says alone
+    disagree: bool = False  # whether those two point to different labels
+    another: bool = False  # out of scope as a species that the model does not have
+    without_place: "Result | None" = field(default=None, repr=False)  # where a place was a prior
     min_confidence: float = 0  # events below it are left out
     scientific: Mapping[str, str] = field(default_factory=dict, repr=False)
     votes: Votes | None = field(default=None, repr=False)
     found: Events | None = field(default=None, repr=False)
     scope: float | None = field(default=None, repr=False)  # what the thresholds were compared with
     familiarity: float | None = field(default=None, repr=False)
+    log_odds: NDArray[np.float64] | None = field(default=None, repr=False)  # of each species in a sound
 
     @property
     def answered(self) -> bool:
@@ -50,9 +59,9 @@ class Result:
         return max(self.probabilities.values()) if self.probabilities and self.answered else None
 
     @property
-    def disagree(self) -> bool:
-        """Whether the sound and the photo are each sure, of different things."""
-        return len({each.label for each in self.inputs.values() if each.status == "ok"}) > 1
+    def distribution(self) -> NDArray[np.float64]:
+        """The probabilities, in the order of the model's labels."""
+        return np.fromiter((self.probabilities or {}).values(), float)
 
     @property
     def notes(self) -> list[str]:
@@ -69,7 +78,7 @@ class Result:
 
     @property
     def events(self) -> list[Record]:
-        """One for each call. Without a detector: runs of voting chunks with one label."""
+        """One for each call. Without a detector: runs of chunks with one label. Two species can overlap."""
         events = self.found.records() if self.found else []
         return [event for event in events if event["confidence"] >= self.min_confidence]
 
@@ -108,7 +117,7 @@ class Result:
             "status": self.status,
             "label": self.label,
             "confidence": _rounded(self.confidence),
-            "probabilities": _all_rounded(self.probabilities),
+            "probabilities": _all_rounded(_likeliest(self.probabilities)),
             "weights": _all_rounded(self.weights),
             "uncertainty": _rounded(self.uncertainty),
             "chunks": self.chunks,
@@ -119,6 +128,12 @@ class Result:
             "inputs": alone or None,
             "notes": self.notes,
         }
+
+
+def _likeliest(probabilities: dict[str, float] | None) -> dict[str, float] | None:
+    if probabilities is None or len(probabilities) <= MOST_LABELS:
+        return probabilities
+    return dict(nlargest(_LIKELIEST, probabilities.items(), itemgetter(1)))
 
 
 def _rounded(value: float | None) -> float | None:

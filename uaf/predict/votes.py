@@ -74,6 +74,16 @@ def vote_by_run(probabilities: NDArray[np.floating], firsts: NDArray[np.intp]) -
     return means / means.sum(axis=1, keepdims=True)
 
 
+def temper(
+    probabilities: NDArray[np.floating], temperature: float | NDArray[np.floating]
+) -> NDArray[np.float64]:
+    """There is one temperature, or one for each row."""
+    scaled = np.divide(probabilities, probabilities.max(axis=-1, keepdims=True), dtype=float)
+    scaled **= 1 / np.expand_dims(temperature, -1)
+    scaled /= scaled.sum(axis=-1, keepdims=True)
+    return scaled
+
+
 def side_by_side(spans: NDArray[np.float64]) -> NDArray[np.float64]:
     """Overlapping spans, each cut halfway into its neighbours."""
     edges, middles = spans.copy(), (spans[:-1, 1] + spans[1:, 0]) / 2

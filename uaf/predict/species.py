@@ -1,0 +1,182 @@
+"""The judge of a model that scores each species on its own, window by window."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from uaf.checkpoint.config import Config, SpeciesTrust
+from uaf.nn.fusion import ANOTHER, ANY_CALL, OTHER_SOUND
+from uaf.predict.combine import combine
+from uaf.predict.events import Events
+from uaf.predict.evidence import EncodedPhoto, EncodedSound, Evidence, Screening
+from uaf.predict.result import Result
+from uaf.predict.scope import Doubles
+from uaf.predict.votes import Votes, temper
+from uaf.signal import Floats
+
+_KEPT = 20  # the best labels of each window, so that thousands of labels take little memory
+_LEAST_SIGMA = 0.05
+_UNKNOWN = -1_000  # a stream gives less to a label that it does not have
+
+
+@dataclass
+class _Scores:
+    """What is kept of a recording's log-odds, a run of windows at a time."""
+
+    best: list[Tensor] = field(default_factory=list)
+    choices: list[Tensor] = field(default_factory=list)
+    totals: list[Tensor] = field(default_factory=list)  # of each label's odds over the windows that vote
+
+    def add(self, logits: Tensor, voted: Tensor) -> None:
+        best, choices = logits.topk(min(_KEPT, logits.shape[1]))
+        self.best.append(best)
+        self.choices.append(choices)
+        self.totals = [torch.stack([*self.totals, logits[voted].logsumexp(dim=0)]).logsumexp(dim=0)]
+
+
+def screen_windows(logits: Tensor, silent: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
+    """Each window's log-odds of a call, its chance of holding no other sound, and its best label's lead."""
+    call = logits[:, ANY_CALL] - logits[:, OTHER_SOUND].relu()
+    lead = logits[:, :ANOTHER].amax(dim=1) - logits[:, ANOTHER]
+    call_odds, background, leads = (
+        torch.stack([call, (-logits[:, OTHER_SOUND]).sigmoid(), lead]).cpu().numpy()
+    )
+    return np.where(silent, -np.inf, call_odds), background, leads
+
+
+class SpeciesJudge:
+    def __init__(self, config: Config) -> None:
+        self.config, self.trust = config, config.trust.species or SpeciesTrust()
+        self.streams = list(config.network.streams)
+
+    @torch.inference_mode()
+    def decide(self, evidence: Evidence) -> Result:
+        """A place is a prior on the sound."""
+        photo = evidence.photo and self._see(evidence.photo)
+        if evidence.sound is None:
+            return photo or Result("no_call")
+        priors = [output.logits[:, :ANOTHER].cpu() for output in evidence.location.values()]
+        heard = self._hear(evidence.sound, [*priors, torch.zeros(1)])
+        result, *placeless = (self._fuse(sound, photo) if photo else sound for sound in heard)
+        return self._note_place(result, *placeless) if placeless else result
+
+    def _see(self, photo: EncodedPhoto) -> Result:
+        ((name, output),) = photo.outputs.items()
+        logits, trust = output.logits[0].double().cpu(), self.config.trust
+        shares = temper(logits[:ANOTHER].softmax(dim=0).numpy(), trust.temperature.get("photo", 1.0))
+        result = self._answer(shares, name)
+        result.scope = float(logits[:ANOTHER].max() - logits[[ANOTHER, OTHER_SOUND]].logsumexp(dim=0))
+        result.familiarity = photo.familiarity
+        if photo.familiarity < trust.familiar_from.get("photo", -np.inf):
+            result.status = "out_of_scope"
+        elif result.scope < self.trust.known_from.get("photo", 0):
+            result.status = "out_of_scope"
+            if logits[ANOTHER] > logits[OTHER_SOUND]:
+                result = self._another(result, int((logits[:ANOTHER] > _UNKNOWN).sum()))
+        elif shares.max() >= trust.ok_from.get("photo", 0):
+            result.status = "ok" if result.scope >= self.trust.ok_known_from.get("photo", 0) else "unsure"
+        return result
+
+    def _hear(self, runs: Iterable[EncodedSound], priors: list[Tensor]) -> list[Result]:
+        """The answer under each prior. The sound is read once."""
+        screened, scores, name = [], [_Scores() for _ in priors], ""
+        for run in runs:
+            ((name, output),) = run.outputs.items()
+            screened.append(run.chunks)
+            voted = torch.from_numpy(run.chunks.gate >= self.trust.call_from)
+            for each, prior in zip(scores, priors, strict=True):
+                each.add(output.logits[:, :ANOTHER].cpu() + prior, voted)
+        if not screened:
+            return [Result("no_call") for _ in priors]
+        windows = Screening.join(screened)
+        return [self._by_ear(each, windows, name) for each in scores]
+
+    def _by_ear(self, scores: _Scores, windows: Screening, stream: str) -> Result:
+        trust, labels, voted = self.trust, self.config.labels, windows.gate >= self.trust.call_from
+        best, choices = torch.cat(scores.best).numpy(), torch.cat(scores.choices).numpy()
+        if inside := bool(voted.any()):
+            pooled = scores.totals[0].double().numpy() - np.log(voted.sum())
+        elif (voted := windows.background < 0.5).any():  # another kind of sound: only a forced choice
+            odds = np.bincount(choices[voted].ravel(), _odds(best[voted]).ravel(), len(labels))
+            pooled = np.log(odds / voted.sum() + 1e-30)
+        else:
+            return Result("no_call")
+        result = self._answer(self._shares(pooled), stream)
+        weights = np.tile(np.array([name == stream for name in self.streams], np.float32), (len(best), 1))
+        confidences = self._shares(best)[:, 0].astype(np.float32)
+        result.votes = Votes(labels, self.streams, windows.spans, choices[:, 0], confidences, weights, voted)
+        result.log_odds, result.scope = pooled, float(windows.gate.max())
+        if not inside:
+            return replace(result, status="out_of_scope")
+        events = Events.of_windows(labels, windows.spans, _odds(best) * voted[:, None], choices, trust)
+        result.familiarity = float(windows.familiarity[voted].mean())
+        if not events.ok.any() and result.familiarity < trust.known_from.get("audio", -np.inf):
+            return self._another(result, len(labels))
+        result.found = events
+        backed = events.ok[events.choices == pooled.argmax()].any()
+        if backed and pooled.max() >= trust.ok_known_from.get("audio", -np.inf):
+            sure = (result.confidence or 0) >= self.config.trust.ok_from.get("audio", 0)
+            result.status = "ok" if sure else "unsure"
+        return result
+
+    def _shares(self, log_odds: Floats | Doubles) -> Doubles:
+        return shares_of(log_odds, self.config.trust.temperature.get("audio", 1.0), self.trust.even_below)
+
+    def _answer(self, shares: Doubles, stream: str) -> Result:
+        weights = {name: float(name == stream) for name in self.streams}
+        uncertainty = _LEAST_SIGMA + 1 - float(shares.max())
+        return Result("unsure", probabilities=self._named(shares), weights=weights, uncertainty=uncertainty)
+
+    def _named(self, shares: Doubles) -> dict[str, float]:
+        return dict(zip(self.config.labels, shares.tolist(), strict=True))
+
+    def _another(self, result: Result, known: int) -> Result:
+        note = f"It is {self.config.about.kind}, but not one of these {known:,}."
+        return replace(result, status="out_of_scope", another=True, caveats=[note])
+
+    def _fuse(self, sound: Result, photo: Result) -> Result:
+        """Each input weighs as the inverse of its uncertainty, so the surer one weighs more."""
+        if not (sound.answered and photo.answered):
+            return combine(self.config, sound, photo, None)
+        assert sound.uncertainty and sound.weights and sound.votes and photo.uncertainty and photo.weights
+        trust, share = self.config.trust, photo.uncertainty / (sound.uncertainty + photo.uncertainty)
+        mixed = share * sound.distribution + (1 - share) * photo.distribution
+        shares = temper(mixed, trust.temperature.get("audio+photo", 1.0))
+        ear, eye = (np.array(list(weights.values())) for weights in (sound.weights, photo.weights))
+        by_window = photo.uncertainty / (_LEAST_SIGMA + 1 - sound.votes.confidences + photo.uncertainty)
+        both = replace(
+            sound,
+            probabilities=self._named(shares),
+            weights=dict(zip(self.streams, (eye + share * (ear - eye)).tolist(), strict=True)),
+            uncertainty=share * sound.uncertainty + (1 - share) * photo.uncertainty,
+            votes=replace(sound.votes, weights=(eye + by_window[:, None] * (ear - eye)).astype(np.float32)),
+        )
+        backers = [each.status for each in (sound, photo) if each.label == both.label]
+        sure = ("ok" in backers or len(backers) > 1) and shares.max() >= trust.ok_from.get("audio+photo", 0)
+        return combine(self.config, sound, photo, replace(both, status="ok" if sure else "unsure"))
+
+    def _note_place(self, result: Result, placeless: Result) -> Result:
+        now, before = ({each["label"] for each in answer.present} for answer in (result, placeless))
+        changes = [
+            f"{verb} {', '.join(sorted(labels))}"
+            for verb, labels in (("added", now - before), ("took away", before - now))
+            if labels
+        ]
+        if result.label and placeless.label and result.label != placeless.label:
+            changes.insert(0, f"put {result.label} ahead of {placeless.label}")
+        notes = [f"The place {'; '.join(changes)}."] * bool(changes)
+        return replace(result, without_place=placeless, caveats=[*result.caveats, *notes])
+
+
+def shares_of(log_odds: Floats | Doubles, temperature: float, even_below: float) -> Doubles:
+    """Which label, if it is one of these? Where all log-odds are below `even_below`, the shares even out."""
+    odds = _odds(log_odds / temperature) + np.exp(even_below / temperature) / log_odds.shape[-1]
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def _odds(log_odds: Floats | Doubles) -> Doubles:
+    return np.exp(log_odds.astype(float).clip(-300, 300))
