@@ -31,7 +31,7 @@ class Result:
     caveats: list[str] = field(default_factory=list)  # what was damaged or left out
     inputs: dict[str, "Result"] = field(default_factory=dict)  # with sound and photo: what each says alone
     disagree: bool = False  # whether those two point to different labels
-    another: bool = False  # out of scope as a species that the model does not have
+    another: int = 0  # if it is out of scope as a species that the model lacks: how many it has
     without_place: "Result | None" = field(default=None, repr=False)  # where a place was a prior
     min_confidence: float = 0  # events below it are left out
     scientific: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -136,7 +136,7 @@ class SpeciesJudge:
 
     def _another(self, result: Result, known: int) -> Result:
         note = f"It is {self.config.about.kind}, but not one of these {known:,}."
-        return replace(result, status="out_of_scope", another=True, caveats=[note])
+        return replace(result, status="out_of_scope", another=known, caveats=[note])
 
     def _fuse(self, sound: Result, photo: Result) -> Result:
         """Each input weighs as the inverse of its uncertainty, so the surer one weighs more."""
