@@ -13,6 +13,7 @@ from uaf.birdnet.classes import read_classes
 from uaf.birdnet.denoise import denoised
 from uaf.birdnet.litert import LiteModel
 from uaf.birdnet.network import RATE, WINDOW, BirdnetNetwork
+from uaf.birdnet.steady import is_steady
 from uaf.birdnet.tflite import read_operators
 from uaf.frontends.birdnet import BirdnetSpec
 
@@ -88,3 +89,10 @@ def test_denoising_keeps_the_song_and_lowers_the_hiss(seconds):
     assert cleaned[between].std() < 0.4 / 30
     assert (cleaned - CHIRPS)[heard & (CHIRPS != 0)].std() < 0.05
     assert not denoised(torch.zeros(1, WINDOW)).any()
+
+
+def test_only_plain_hiss_and_tones_are_steady():
+    brown = np.cumsum(HISS) / 400
+    steady = [HISS, np.round(HISS / 3), HISS + brown, np.sin(6_000 * TIME), 0 * TIME]
+    sounds = np.float32([*steady, HISS + CHIRPS / 2, brown])
+    assert is_steady(torch.tensor(sounds)).tolist() == [True] * 5 + [False] * 2

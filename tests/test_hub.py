@@ -118,7 +118,7 @@ def test_a_strangers_files_are_bounded(hub):
 
 
 def test_ordinary_models_are_within_the_bounds():
-    configs = [read_config(locate(name)) for name in bundled_names()]
+    configs = [read_config(locate(name)) for name in bundled_names() if name != "world-birds"]
     recipes = [read_recipe(name) for name in ("paper", "compact-transformer", "compact-gru")]
     configs += [
         configs[0].model_copy(update={"network": each.network, "sound": each.sound}) for each in recipes

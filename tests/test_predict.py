@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import uaf
+from tests.birdnet import SOUND_MODEL
 from tests.helpers import DATA, ROOT, bleat, needs_data, write_photo, write_wav
 from uaf.checkpoint.locate import bundled_names, locate
 from uaf.checkpoint.store import read_checkpoint
@@ -82,7 +83,10 @@ def test_each_step_of_a_sweep_equals_predict(pig_model, pig_file, stretch):
 
 
 @pytest.mark.parametrize("name", bundled_names())
-def test_silence_hiss_and_hum_never_get_a_label(name, tmp_path):
+def test_silence_hiss_and_hum_never_get_a_label(name, tmp_path, monkeypatch):
+    if name == "world-birds":
+        SOUND_MODEL or pytest.skip("BirdNET's files are not installed")
+        monkeypatch.setenv("UAF_BIRDNET", str(SOUND_MODEL))
     model, rng = uaf.load(name), np.random.default_rng(1)
     for seconds in (0.3, 1, 2.5, 10):
         time = np.arange(int(seconds * 44_100)) / 44_100
@@ -217,7 +221,7 @@ def test_bundled_models_are_small_and_have_full_cards(name):
     card = (ROOT / "models" / name / "README.md").read_text()
     assert all(
         part in card
-        for part in ("model-index", "## Limits", "## Data and credits", "uaf train", "test split")
+        for part in ("model-index", "## Limits", "## Data and credits", "## Made with", "test split")
     )
 
 

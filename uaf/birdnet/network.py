@@ -11,7 +11,7 @@ from uaf.birdnet.tflite import Operator
 RATE, WINDOW, WIDTH = 48_000, 144_000, 1024
 _FRAMES, _HOPS = 511, (278, 280)  # of the low and the high spectrogram
 _STAGES = ((3, False), (4, True), (5, True), (4, True))  # blocks, and whether they squeeze and excite
-_BATCH = {"cpu": 8, "cuda": 64}  # on a CPU, the maps of more windows fall out of the cache
+_BATCH = {"cpu": 10, "cuda": 64}  # on a CPU, the maps of more windows fall out of the cache
 
 
 class BirdnetNetwork:

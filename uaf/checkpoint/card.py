@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from huggingface_hub import ModelCardData
 
 _INPUTS = {"audio": "sound", "photo": "photo", "audio+photo": "sound and photo"}
+_BIRDNET_LABELS = "BirdNET's 6,422 birds, under the English names in its files. Among them:"
 _GENERAL_LIMIT = "It knows only the labels above, and does less well on recordings unlike its training data."
 
 
@@ -47,9 +48,10 @@ def card_text(config: Config, name: str) -> str:
         f"{_text(config.wording(label).scientific or config.wording(label).explanation)} |"
         for label in config.labels
     ]
+    by_sound = [_BIRDNET_LABELS, ""] * bool(config.birdnet)
     sections = {
         "Use": ["    " + shlex.join(["uaf", "predict", "recording.wav", "--model", name])],
-        "Labels": ["| Label | Shown as | Meaning |", "|---|---|---|", *labels],
+        "Labels": [*by_sound, "| Label | Shown as | Meaning |", "|---|---|---|", *labels],
         "Figures": _figures(config).splitlines(),
         "Limits": [f"- {_text(limit)}" for limit in (*about.limits, _GENERAL_LIMIT)],
         "Data and credits": [f"- {_text(credit)}" for credit in about.credits],

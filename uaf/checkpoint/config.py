@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from uaf.birdnet.files import CREDIT
+from uaf.nn.birdnet import BirdnetHeadsSpec
 from uaf.nn.detector import DetectorSpec
 from uaf.nn.spec import NetworkSpec
 from uaf.signal.calls import SoundSpec
@@ -85,6 +87,7 @@ class Config(Spec):
     network: NetworkSpec
     gate: NetworkSpec | None = None
     detector: DetectorSpec | None = None  # without one, calls are found by their energy
+    birdnet: BirdnetHeadsSpec | None = None  # with it, the labels are BirdNET's once the model is loaded
     trust: Trust = Trust()
     about: About = About()
     scores: tuple[Score, ...] = Field(default=(), max_length=200)
@@ -97,7 +100,19 @@ class Config(Spec):
             raise ValueError("decision fusion takes no gate and no detector")
         if self.gate and any(each.features.kind != "mel" for each in self.gate.streams.values()):
             raise ValueError("the gate takes mel features only")
+        kinds = sorted(stream.features.kind for stream in self.network.streams.values())
+        if self.birdnet and not (self.network.scores_species and kinds == ["birdnet", "photo", "place"]):
+            raise ValueError("BirdNET's heads take decision fusion of birdnet, photo and place streams")
         return self
+
+    @property
+    def uses_birdnet(self) -> bool:
+        return any(stream.features.kind == "birdnet" for stream in self.network.streams.values())
+
+    @property
+    def credit(self) -> str:
+        """Whom to name beside every answer, if anyone."""
+        return CREDIT * self.uses_birdnet
 
     def display(self, label: str) -> str:
         return self.wording(label).display or label

@@ -15,6 +15,7 @@ from uaf.checkpoint.config import FORMAT_VERSION, Config, Score
 from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, Source, read_config
 from uaf.errors import ModelError
 from uaf.frontends.photo import PhotoEncoder, PhotoSpec
+from uaf.nn.birdnet import birdnet_network
 from uaf.nn.detector import Detector
 from uaf.nn.network import GATE_CLASSES, Network
 from uaf.nn.spec import NetworkSpec
@@ -38,6 +39,8 @@ class Checkpoint:
 
         def build(spec: NetworkSpec, classes: int) -> Network:
             reseed()
+            if config.birdnet:
+                return birdnet_network(spec, config.sound, config.birdnet)
             return Network(spec, config.sound, classes, _tunable_backbones(spec))
 
         reseed()

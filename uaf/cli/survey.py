@@ -32,13 +32,14 @@ def survey(
     photo: predict.Photo = None,
     latitude: predict.Latitude = None,
     longitude: float | None = None,
+    date: predict.Date = None,
     noise_snr: predict.NoiseSnr = None,
     noise_on: predict.NoiseOn = None,
     min_confidence: predict.MinConfidence = 0,
     device: predict.Device = None,
 ) -> None:
     """Analyse a season's recordings, and report the calls by site, hour and day."""
-    options = predict.batch_options(photo, (latitude, longitude), (noise_snr, noise_on), min_confidence)
+    options = predict.batch_options(photo, (latitude, longitude), date, (noise_snr, noise_on), min_confidence)
     from uaf.survey import Clock, survey
 
     clock = Clock(recorder_timezone, timezone, name_format)

@@ -40,7 +40,14 @@ class Answer:
     @property
     def key(self) -> Key:
         """A later answer with the same key replaces this one."""
-        return self.recording, self.start, self.end, _SUBJECTS.get(self.kind, "event")
+        if self.kind in _SUBJECTS:
+            return self.recording, self.start, self.end, _SUBJECTS[self.kind]
+        return event_key(self.recording, self.start, self.end, self.predicted)
+
+
+def event_key(recording: str, start: float, end: float, predicted: str | None) -> Key:
+    """Several species can have events with the same times."""
+    return recording, start, end, f"event of {predicted}"
 
 
 class AnswerLog:

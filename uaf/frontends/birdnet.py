@@ -12,6 +12,7 @@ from uaf.birdnet.denoise import denoised
 from uaf.birdnet.files import sound_model
 from uaf.birdnet.network import RATE
 from uaf.birdnet.sound_model import SoundModel, open_sound_model
+from uaf.birdnet.steady import is_steady
 from uaf.errors import ModelError
 from uaf.signal import Floats
 from uaf.signal.feature_specs import VectorSpec
@@ -22,6 +23,7 @@ class BirdnetSpec(VectorSpec):
     file: str = ""  # the user's own .tflite; a checkpoint keeps only its hash
     sha256: str = ""
     denoised: float = Field(default=0, ge=0, le=1)  # the share of a denoised copy in each embedding
+    mutes_steady: bool = False  # a window of plain hiss or one tone gives zeros
     exact: bool = True  # or else in bfloat16, on a CPU that has it
 
     @field_serializer("file", when_used="json")
@@ -39,10 +41,14 @@ class BirdnetSpec(VectorSpec):
     def compute(self, inputs: Floats, rate: int, device: str) -> Floats:
         model = self.open(device)
         windows = torch.from_numpy(_fitted(inputs, rate, model.window)).to(device)
-        if not self.denoised:
-            return model.embed(windows)
-        plain, cleaned = np.split(model.embed(torch.cat([windows, denoised(windows)])), 2)
-        return plain + np.float32(self.denoised) * (cleaned - plain)
+        if self.denoised:
+            plain, cleaned = np.split(model.embed(torch.cat([windows, denoised(windows)])), 2)
+            embeddings = plain + np.float32(self.denoised) * (cleaned - plain)
+        else:
+            embeddings = model.embed(windows)
+        if self.mutes_steady:
+            embeddings[is_steady(windows).cpu().numpy()] = 0
+        return embeddings
 
 
 def _fitted(inputs: Floats, rate: int, size: int) -> Floats:

@@ -1,4 +1,4 @@
-"""A place as a point on a sphere, where the date line is no edge. The week is not used."""
+"""Features of where and when a recording was made."""
 
 from typing import ClassVar, Literal
 
@@ -10,6 +10,8 @@ from uaf.signal.inputs import Modality
 
 
 class LocationSpec(VectorSpec):
+    """A point on a sphere, where the date line is no edge. The week is not used."""
+
     modality: ClassVar[Modality] = "location"
     kind: Literal["location"] = "location"
 
@@ -20,3 +22,14 @@ class LocationSpec(VectorSpec):
     def compute(self, inputs: Floats, rate: int, device: str) -> Floats:
         north, east = np.radians(inputs[:, :2]).T
         return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], 1)
+
+
+class PlaceSpec(VectorSpec):
+    """Latitude, longitude and week as they are, for a range model."""
+
+    modality: ClassVar[Modality] = "location"
+    kind: Literal["place"] = "place"
+
+    @property
+    def costly(self) -> bool:
+        return False

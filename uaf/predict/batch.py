@@ -1,8 +1,9 @@
 """Many files to one output, which an interrupted run goes on with."""
 
+import datetime
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -26,6 +27,7 @@ class Options:
     noise: Noise | None = None
     location: Location | None = None
     min_confidence: float = 0
+    date: datetime.date | None = None
 
 
 def predict_paths(
@@ -35,14 +37,17 @@ def predict_paths(
     out: Path | None,
     options: Options,
     analyse: Callable[[list[str]], Iterable[Record]] | None = None,
+    dates: Mapping[str, datetime.date] | None = None,
 ) -> int:
     """Write each file's result to `out`, or else to standard output. Returns how many files failed.
 
-    `analyse` gives the records of the files that are still to do, in place of `model.predict_many`.
+    `analyse` gives the records of the files that are still to do, in place of `model.predict_many`, and
+    checks the options itself. A file whose record has another `date` than in `dates` is done again.
     """
-    model.check_options(options.noise, options.location, options.min_confidence)
+    if not analyse:
+        model.check_options(options.noise, options.location, options.min_confidence, options.date)
     spec, writer = model.config.network, WRITERS[form](model.config)
-    files = expand(paths, bool(spec.named("audio")), bool(spec.named("photo")) and options.photo is None)
+    files = expand(paths, bool(spec.sound_streams), bool(spec.photo_stream) and options.photo is None)
 
     def run(todo: list[str], write: Callable[[Record], None]) -> int:
         records = analyse(todo) if analyse else map(Result.to_dict, model.predict_many(todo, **vars(options)))
@@ -55,12 +60,14 @@ def predict_paths(
                     say(f"{record['file']}: {message}")
         return failed
 
+    if writer.credit and not analyse and form != "table":
+        say(writer.credit)
     if out is None:
         _print(writer.header())
         return run(files, lambda record: _print(writer.write(record)))
     given = {name: value for name, value in asdict(options).items() if value}
     with Output(out, writer, {"model": model.name, "format": form} | given) as output:
-        todo = output.pending(files)
+        todo = output.pending(files, dates)
         if len(todo) < len(files):
             say(f"{len(files) - len(todo)} of {len(files)} files are already in {out}.")
         if writer.version == 1:

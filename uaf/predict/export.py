@@ -1,7 +1,8 @@
 """One small writer for each output format. Each turns a result's record into text."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cached_property
 
 from uaf.predict.coverage import Unjudged, unjudged
 from uaf.predict.result import Record
@@ -31,7 +32,7 @@ class Table(Writer):
     """For reading. Its columns are fixed in advance, so that rows can be printed as they come."""
 
     def header(self) -> str:
-        return self._row("status", "answer", "confidence", "file")
+        return f"{self.credit}\n" * bool(self.credit) + self._row("status", "answer", "confidence", "file")
 
     def _lines(self, record: Record) -> str:
         label, confidence = record["label"], record["confidence"]
@@ -56,9 +57,12 @@ class Table(Writer):
         shown = label and self.config.display(label)
         return one_line(f"{label} ({shown})" if shown != label else label or "")
 
+    @cached_property
+    def _width(self) -> int:
+        return min(max(len("answer"), *(len(self._named(label)) for label in self.config.labels)), 48)
+
     def _row(self, status: str, answer: str, confidence: str, file: str) -> str:
-        width = min(max(len("answer"), *(len(self._named(label)) for label in self.config.labels)), 48)
-        return f"{status:<12}  {answer:<{width}}  {confidence:>10}  {one_line(file)}\n"
+        return f"{status:<12}  {answer:<{self._width}}  {confidence:>10}  {one_line(file)}\n"
 
 
 class Csv(Writer):
@@ -68,21 +72,32 @@ class Csv(Writer):
     _FIELDS = ("file", "model", "status", "label", "confidence", "uncertainty", "duration", "error")
 
     def header(self) -> str:
-        labels, streams = self.config.labels, self.config.network.streams
-        names = [*self._FIELDS, "notes", *(f"weight {name}" for name in streams)]
-        kinds = ("probability", "events", *self._newer("unsure"))
-        return sheet([[*names, *(f"{kind} {label}" for kind in kinds for label in labels)]], True)
+        names = [*self._FIELDS, "notes", *(f"weight {name}" for name in self.config.network.streams)]
+        if self._wide:
+            kinds = ("probability", "events", *self._newer("unsure"))
+            names += [f"{kind} {label}" for kind in kinds for label in self.config.labels]
+        else:
+            names += ["present", "events", "unsure"]
+        return sheet([[*names, *self._credited("credit")]], True)
 
     def _lines(self, record: Record) -> str:
+        cells = [*(record[name] for name in self._FIELDS), " ".join(record["notes"])]
+        cells += [(record["weights"] or {}).get(name) for name in self.config.network.streams]
+        cells += self._each_label(record) if self._wide else self._all_labels(record)
+        return sheet([[*cells, *self._credited(self.config.credit)]])
+
+    def _each_label(self, record: Record) -> list[object]:
         labels, complete = self.config.labels, not unjudged(record)
         events, unsure = (
             self._counts(map(_by_label(some).__getitem__, labels), complete)
             for some in (record["events"], _unsure(record["events"]))
         )
-        cells = [*(record[name] for name in self._FIELDS), " ".join(record["notes"])]
-        cells += [(record["weights"] or {}).get(name) for name in self.config.network.streams]
-        cells += [(record["probabilities"] or {}).get(label) for label in labels]
-        return sheet([[*cells, *events, *self._newer(*unsure)]])
+        return [*map((record["probabilities"] or {}).get, labels), *events, *self._newer(*unsure)]
+
+    def _all_labels(self, record: Record) -> list[object]:
+        counts = map(len, (record["events"], _unsure(record["events"])))
+        present = "; ".join(each["label"] for each in record["present"])
+        return [present, *self._counts(counts, not unjudged(record))]
 
 
 class Events(Writer):
@@ -101,32 +116,46 @@ class Events(Writer):
 
 
 class Counts(Writer):
-    """A row for each minute of each file, with the number of events of each label that start in it."""
+    """A row for each minute of each file, with the number of events of each label that start in it.
+
+    With many labels, a minute has a row for each label that it holds, or else one row without a label.
+    """
 
     suffix = ".csv"
 
     def header(self) -> str:
+        if not self._wide:
+            return sheet([["file", "start", "end", "label", "events", "unsure", "status"]], True)
         labels = self.config.labels
         unsure = (f"unsure {label}" for label in labels)
         return sheet([["file", "start", "end", *labels, *self._newer(*unsure, "status")]], True)
 
     def _lines(self, record: Record) -> str:
-        labels, length, gaps = self.config.labels, record["duration"] or 0, unjudged(record)
+        length, gaps = record["duration"] or 0, unjudged(record)
         tallies = [count_events(some, COUNT_BIN_S) for some in (record["events"], _unsure(record["events"]))]
+        found = defaultdict(list)
+        for minute, label in sorted(tallies[0]):
+            found[minute].append(label)
 
-        def row(start: float | None, end: float | None, status: str, minute: int = -1) -> list[object]:
+        def rows(start: float | None, end: float | None, status: str, minute: int = -1) -> str:
+            labels, head = (
+                self.config.labels if self._wide else found[minute] or [""],
+                (record["file"], start, end),
+            )
             events, unsure = (
                 self._counts((tally[minute, label] for label in labels), status == "judged")
                 for tally in tallies
             )
-            return [record["file"], start, end, *events, *self._newer(*unsure, status)]
+            if self._wide:
+                return sheet([[*head, *events, *self._newer(*unsure, status)]])
+            return sheet([*head, *cells, status] for cells in zip(labels, events, unsure, strict=True))
 
-        rows = []
+        parts = []
         for minute in range(-int(-length // COUNT_BIN_S)):
             span = minute * COUNT_BIN_S, min((minute + 1) * COUNT_BIN_S, length)
-            rows.append(row(*span, _coverage(gaps, *span), minute))
+            parts.append(rows(*span, _coverage(gaps, *span), minute))
         beyond = (gap for gap in gaps if gap.start is None or not gap.touches(-1, length))
-        return sheet([*rows, *(row(gap.start, gap.end, gap.status) for gap in beyond)])
+        return "".join([*parts, *(rows(gap.start, gap.end, gap.status) for gap in beyond)])
 
 
 class Present(Writer):
@@ -136,15 +165,16 @@ class Present(Writer):
     _FIELDS = ("label", "scientific_name", "confidence", "events", "first", "last", "status")
 
     def header(self) -> str:
-        return sheet([["file", *self._FIELDS]], True)
+        return sheet([["file", *self._FIELDS, *self._credited("credit")]], True)
 
     def _lines(self, record: Record) -> str:
         rows = [each | {"status": "ok"} for each in record["present"]]
         if (events := record["events"]) and not rows:
-            span = {"first": events[0]["start"], "last": events[-1]["end"]}
+            span = {"first": events[0]["start"], "last": max(event["end"] for event in events)}
             rows.append({"events": len(events), "status": "unsure"} | span)
         rows += [{"first": gap.start, "last": gap.end, "status": gap.status} for gap in unjudged(record)]
-        return sheet([record["file"], *map(row.get, self._FIELDS)] for row in rows)
+        credit = self._credited(self.config.credit)
+        return sheet([record["file"], *map(row.get, self._FIELDS), *credit] for row in rows)
 
 
 WRITERS: dict[str, type[Writer]] = {

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from uaf.checkpoint.birdnet import with_birdnet_labels
 from uaf.checkpoint.locate import Source, locate
 from uaf.checkpoint.store import Checkpoint, read_checkpoint, revision
 from uaf.errors import InputError
@@ -52,6 +53,7 @@ class Model:
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         if device.startswith("cuda") and not torch.cuda.is_available():
             raise InputError("There is no CUDA device here.")
+        checkpoint = with_birdnet_labels(checkpoint)
         self.name, self.config, self.trained_on = name, checkpoint.config, checkpoint.trained_on
         ready = copy.deepcopy(replace(checkpoint, trained_on=frozenset()))
         folded(ready.modules()).to(device)
@@ -150,6 +152,8 @@ class Model:
             raise InputError("This model has no location stream.")
         if date is not None and not self.config.network.location_stream:
             raise InputError("This model has no location stream, so it takes no date.")
+        if date is not None and location is None:
+            raise InputError("A date is of use only with a place: give the latitude and longitude too.")
         if not isinstance(date, datetime.date | None):
             raise InputError(f"The date must be a datetime.date, not {date!r}.")
         if location is not None and not (abs(location[0]) <= 90 and abs(location[1]) <= 180):
@@ -186,6 +190,7 @@ class Model:
         result = self.judge.decide(evidence)
         result.file, result.model = None if file is None else os.fspath(file), self.name
         result.min_confidence, result.scientific = min_confidence, self._scientific
+        result.credit = self.config.credit
         if recording:
             result.duration, result.caveats = recording.seconds, recording.notes + result.caveats
         return result

@@ -1,8 +1,9 @@
 """The results file of a run: which inputs it holds, and which are still to do."""
 
+import datetime
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
@@ -24,7 +25,7 @@ class Output:
 
     def __init__(self, path: Path, writer: Writer, settings: dict[str, Any]) -> None:
         self.path, self.writer = path, writer
-        self._settings = json.loads(json.dumps(settings))
+        self._settings = json.loads(json.dumps(settings, default=str))
         self._stamps: dict[str, list[int] | None] = {}  # from before each file was read
 
     def __enter__(self) -> Self:
@@ -56,8 +57,11 @@ class Output:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._close()
 
-    def pending(self, files: Iterable[str]) -> list[str]:
-        """The files that are new, have grown or failed. Another recording under a known name is refused."""
+    def pending(self, files: Iterable[str], dates: Mapping[str, datetime.date] | None = None) -> list[str]:
+        """The files that are new, have grown, failed, or were analysed for another date.
+
+        Another recording under a known name is refused.
+        """
         files = list(files)
         named = dict(zip(places(files), files, strict=True))
         self._stamps = {place: stamp(place) for place in named}
@@ -71,7 +75,12 @@ class Output:
             say(f"{len(moves)} of the files in {self.path} have moved, such as {old} to {new}.")
         self._journal.close()
         self._reopen()
-        return [file for place, file in named.items() if place not in finished]
+        return [
+            file
+            for place, file in named.items()
+            if place not in finished
+            or (dates and file in dates and known[place].get("date") != str(dates[file]))
+        ]
 
     def add(self, record: Record) -> None:
         (place,) = places([record["file"]])
@@ -92,6 +101,7 @@ class Output:
             "checksums": checksums(place, now[0]) if now and now == before and not error else [],
             "partial": before != now or bool(unread_stretches(record["notes"])),  # any later copy replaces it
         }
+        entry |= {"date": record["date"]} if record.get("date") else {}
         same = old and not old["failed"] and (not old.get("checksums") or compare(old, place) != "other")
         entry["id"] = (old and same and old.get("id")) or first_id(entry)
         self._journal.append(self.writer.write(record), entry)

@@ -33,6 +33,7 @@ class Result:
     disagree: bool = False  # whether those two point to different labels
     another: int = 0  # if it is out of scope as a species that the model lacks: how many it has
     without_place: "Result | None" = field(default=None, repr=False)  # where a place was a prior
+    credit: str = ""  # for a network that is not ours
     min_confidence: float = 0  # events below it are left out
     scientific: Mapping[str, str] = field(default_factory=dict, repr=False)
     votes: Votes | None = field(default=None, repr=False)
@@ -127,6 +128,7 @@ class Result:
             "present": self._present(events),
             "inputs": alone or None,
             "notes": self.notes,
+            **({"credit": self.credit} if self.credit else {}),
         }
 
 

@@ -18,6 +18,7 @@ from uaf.predict.scope import Doubles
 from uaf.predict.votes import Votes, temper
 from uaf.signal import Floats
 
+PLACE_NOTE = "The place"  # begins the note on what a place changed
 _KEPT = 20  # the best labels of each window, so that thousands of labels take little memory
 _LEAST_SIGMA = 0.05
 _UNKNOWN = -1_000  # a stream gives less to a label that it does not have
@@ -168,7 +169,7 @@ class SpeciesJudge:
         ]
         if result.label and placeless.label and result.label != placeless.label:
             changes.insert(0, f"put {result.label} ahead of {placeless.label}")
-        notes = [f"The place {'; '.join(changes)}."] * bool(changes)
+        notes = [f"{PLACE_NOTE} {'; '.join(changes)}."] * bool(changes)
         return replace(result, without_place=placeless, caveats=[*result.caveats, *notes])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from uaf.checkpoint.config import Config
 from uaf.predict.coverage import unjudged
-from uaf.predict.result import Record
+from uaf.predict.result import MOST_LABELS, Record
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -19,6 +19,15 @@ class Writer:
 
     def __init__(self, config: Config) -> None:
         self.config, self.elapsed, self.events = config, 0.0, 0
+
+    @property
+    def credit(self) -> str:
+        return credit_line(self.config)
+
+    @property
+    def _wide(self) -> bool:
+        """Whether every label can have its own columns."""
+        return len(self.config.labels) <= MOST_LABELS or self.version == 1
 
     def header(self) -> str:
         return ""
@@ -40,9 +49,17 @@ class Writer:
         """Cells of the columns that version 1 lacks."""
         return cells if self.version > 1 else ()
 
+    def _credited(self, cell: str) -> tuple[object, ...]:
+        """A cell of the last column, which only a model with another's network has."""
+        return self._newer(cell) if self.config.credit else ()
+
     def _counts(self, counts: Iterable[int], complete: bool) -> list[int | None]:
         """Zero is written only where all the sound was judged."""
         return [count if count or complete else None for count in counts]
+
+
+def credit_line(config: Config) -> str:
+    return config.credit and f"Sound is analysed with {config.credit}."
 
 
 def encoded(text: str) -> bytes:

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from uaf.data.answers import Key
+from uaf.data.answers import Key, event_key
 from uaf.data.surveyed import EVENT_FIELDS, Survey, SurveyedFile
 
 Indices = NDArray[np.intp]
@@ -25,7 +25,7 @@ class Event:
 
     @property
     def key(self) -> Key:
-        return self.recording, self.start, self.end, "event"
+        return event_key(self.recording, self.start, self.end, self.label)
 
 
 def events_of(file: SurveyedFile, start: float, end: float) -> list[Event]:

@@ -16,6 +16,7 @@ from uaf.predict.identity import Entry
 from uaf.predict.journal import Journal
 from uaf.predict.model import Model
 from uaf.predict.result import Record
+from uaf.predict.writer import credit_line
 from uaf.survey.clock import Clock, counted
 
 RESULTS = "results.jsonl"
@@ -31,6 +32,7 @@ def gather(earlier: Survey, model: Model, clock: Clock, options: Options, sites:
     """`sites` has the files of this run by their real paths. The others keep the site that they had."""
     files: dict[str, SurveyedFile] = {}
     stated: dict[str, str | None] = {}
+    species = model.config.network.scores_species  # so a file of other sounds was searched, and holds none
     for entry, record in _results(earlier.folder / RESULTS, model):
         path, id, metadata = entry["file"], entry["id"], record.get("metadata", {})
         while id in files:  # a copy, put where the first had been
@@ -47,7 +49,7 @@ def gather(earlier: Survey, model: Model, clock: Clock, options: Options, sites:
             location=list(options.location) if options.location else metadata.get("location"),
             duration=record["duration"] or 0,
             status=record["status"],
-            unjudged=unjudged(record),
+            unjudged=[gap for gap in unjudged(record) if not (species and gap.status == "out_of_scope")],
             messages=list(filter(None, [record["error"], *record["notes"]])),
             events={name: [_shared(event[name]) for event in record["events"]] for name in EVENT_FIELDS},
         )
@@ -58,10 +60,12 @@ def gather(earlier: Survey, model: Model, clock: Clock, options: Options, sites:
     for reason, text in _UNJUDGED.items():
         if names := [file.name for file in ordered if any(gap.status == reason for gap in file.unjudged)]:
             notes.append(f"{counted(names)} {text}. What was not judged does not count as recorded.")
-    if model.config.network.named("location") and (
+    if model.config.network.location_stream and (
         names := [each.name for each in ordered if not each.location]
     ):
         notes.append(f"The model uses the place, but none is known for {counted(names)}.")
+    if options.date:
+        notes.append(f"The model was told that every file with a place is from {options.date}.")
     if options.min_confidence:
         notes.append(f"Events with a confidence below {options.min_confidence:g} are left out.")
     if options.noise:
@@ -69,6 +73,7 @@ def gather(earlier: Survey, model: Model, clock: Clock, options: Options, sites:
             f"White noise was added to {options.noise.on}, at an SNR of {options.noise.snr_db:g} dB."
         )
     config = model.config
+    notes += filter(None, [credit_line(config)])
     wording = {label: each.model_dump(exclude_defaults=True) for label, each in config.about.wording.items()}
     rate = config.sound.sample_rate
     return Survey(

@@ -18,7 +18,7 @@ from uaf.data.surveyed import Survey
 from uaf.errors import InputError
 from uaf.survey.events import Event, EventTable, Indices, chances, events_of
 from uaf.survey.order import Order, ordered
-from uaf.survey.report import display_name, write_outputs
+from uaf.survey.report import write_outputs
 
 MINUTE_S = 60
 _LONGEST_LABEL = 100
@@ -61,15 +61,20 @@ class Review:
             raise InputError(f"The model has no label '{label}'.")
         answers = self.log.standing()
         if order == "skipped":
-            skipped = (self.event_at(*key[:3]) for key, each in answers.items() if each.kind == "skipped")
+            skipped = (self.event_of(each) for each in answers.values() if each.kind == "skipped")
             events = (each for each in skipped if each and label in (None, each.label))
         else:
             events = (each for each in self._in_order(order, label) if each.key not in answers)
         return list(islice(filter(self._there, events), count))
 
-    def event_at(self, recording: str, start: float, end: float) -> Event | None:
+    def event_at(self, recording: str, start: float, end: float, label: str | None) -> Event | None:
         near = events_of(self.survey.by_id[recording], start, end) if recording in self.survey.by_id else []
-        return next((each for each in near if (each.start, each.end) == (start, end)), None)
+        return next(
+            (each for each in near if (each.start, each.end, each.label) == (start, end, label)), None
+        )
+
+    def event_of(self, answer: Answer) -> Event | None:
+        return self.event_at(answer.recording, answer.start, answer.end, answer.predicted)
 
     def answer(self, event: Event, label: str | None = None, at_random: bool = False) -> None:
         """Confirm an event, or give it another label. `at_random` says that it came from that order."""
@@ -158,7 +163,11 @@ class Review:
         if typed in known:
             return typed
         label = " ".join(unicodedata.normalize("NFC", typed).split())
-        spellings = {loose(display_name(self.survey, each)): each for each in known}
+        spellings = {
+            loose(name): label
+            for label, wording in self.survey.wording.items()
+            for name in filter(None, map(wording.get, ("scientific", "display")))
+        }
         if found := (spellings | {loose(each): each for each in known}).get(loose(label)):
             return found
         if not 0 < len(label) <= _LONGEST_LABEL or not label.isprintable():

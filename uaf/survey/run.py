@@ -52,16 +52,23 @@ def survey(
     source = locate(model)
     loaded = open_source(source, device)
     loaded.check_inputs(True, options.photo is not None, options.noise)
-    loaded.check_options(options.noise, options.location, options.min_confidence)
     sites = _sites([paths] if isinstance(paths, str | os.PathLike) else paths)
     real = dict(zip(sites, places(sites), strict=True))
     stated = {file: read_metadata(file) for file in sites}
-    clock.starts({real[file]: each["time"] for file, each in stated.items()}, strict=True)
+    starts, _ = clock.starts({real[file]: each["time"] for file, each in stated.items()}, strict=True)
+    locations = {
+        file: (place[0], place[1])
+        for file, each in stated.items()
+        if loaded.config.network.location_stream and (place := options.location or each["location"])
+    }
+    days = {file: starts[real[file]].date() for file in locations if real[file] in starts}
+    dates = dict.fromkeys(locations, options.date) if options.date else days
+    some_place = options.location or next(iter(locations.values()), None)
+    loaded.check_options(options.noise, some_place, options.min_confidence, options.date)
 
     def job(file: str) -> Job:
-        own = stated[file]["location"] if loaded.config.network.named("location") else None
         photo = options.photo and os.path.abspath(options.photo)
-        given = replace(options, photo=photo, location=options.location or (own and (own[0], own[1])) or None)
+        given = replace(options, photo=photo, location=locations.get(file), date=dates.get(file))
         return Job(real[file], given, _portable(source), loaded.name, device, os.path.exists(file))
 
     def records(files: list[str]) -> Iterator[Record]:
@@ -73,7 +80,8 @@ def survey(
         else:
             found = (analyse(loaded, each) for each in jobs)
         for file, record in zip(files, found, strict=True):
-            yield record | {"file": file, "site": sites[file], "metadata": stated[file]}
+            day = {"date": str(dates[file])} if file in dates else {}
+            yield record | {"file": file, "site": sites[file], "metadata": stated[file]} | day
 
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -83,7 +91,7 @@ def survey(
     with lock, one_thread():
         if not is_survey(folder):
             earlier.write()
-        failed = predict_paths(loaded, sites, "jsonl", folder / RESULTS, options, records)
+        failed = predict_paths(loaded, sites, "jsonl", folder / RESULTS, options, records, dates)
         result = gather(earlier, loaded, clock, options, {real[file]: site for file, site in sites.items()})
         result.write()
         write_outputs(result)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from uaf.data.answers import Answer, Key
+from uaf.data.answers import Answer, Key, event_key
 from uaf.data.surveyed import EVENT_FIELDS, Survey, replace_file
+from uaf.predict.result import MOST_LABELS
 from uaf.predict.writer import sheet
 from uaf.survey.clock import Clock
 from uaf.survey.hours import Hours, time_in
 
 TABLES = ("events.csv", "hours.csv", "files.csv")
-_ALL_LABELS_UP_TO = 100  # a model with more gets rows only for the labels that the survey has
 Rows = Iterator[Sequence[object]]
 
 
@@ -23,8 +23,8 @@ def _events(survey: Survey, answers: Mapping[Key, Answer]) -> Rows:
     yield "site", "file", "time", *EVENT_FIELDS, "review", "reviewed as"
     zone = Clock(**survey.clock).zone
     for file in survey.files:
-        for start, end, *rest in zip(*(file.events[name] for name in EVENT_FIELDS), strict=True):
-            time, answer = time_in(file, start, zone), answers.get((file.id, start, end, "event"))
+        for start, end, label, *rest in zip(*(file.events[name] for name in EVENT_FIELDS), strict=True):
+            time, answer = time_in(file, start, zone), answers.get(event_key(file.id, start, end, label))
             said = (answer.kind, answer.label) if answer else (None, None)
             yield (
                 file.site,
@@ -32,6 +32,7 @@ def _events(survey: Survey, answers: Mapping[Key, Answer]) -> Rows:
                 time and time.isoformat(timespec="milliseconds"),
                 start,
                 end,
+                label,
                 *rest,
                 *said,
             )
@@ -39,9 +40,8 @@ def _events(survey: Survey, answers: Mapping[Key, Answer]) -> Rows:
 
 def _hours(survey: Survey, hours: Hours) -> Rows:
     yield "site", "hour", "label", "events", "unsure", "minutes"
-    seen = {label for tally in hours.values() for label in tally.events}
-    labels = [label for label in survey.labels if label in seen or len(survey.labels) <= _ALL_LABELS_UP_TO]
     for (site, hour), tally in hours.items():
+        labels = survey.labels if len(survey.labels) <= MOST_LABELS else sorted(tally.events)
         for label in labels or [""]:
             known = tally.seconds or tally.events[label]
             counts = (tally.events[label], tally.unsure[label]) if known else (None, None)

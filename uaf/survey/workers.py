@@ -24,6 +24,7 @@ from uaf.errors import InputError, ModelError, UafError
 from uaf.predict.batch import Options
 from uaf.predict.model import Model, load
 from uaf.predict.result import Record, Result
+from uaf.predict.species import PLACE_NOTE
 from uaf.progress import say
 
 _CONNECT_S = 10
@@ -55,8 +56,9 @@ def one_thread() -> Iterator[None]:
 
 
 def analyse(model: Model, job: Job) -> Record:
-    """Without the chunks, which a survey does not use."""
+    """Without the chunks, or what the place changed, which a survey does not use."""
     (result,) = model.predict_many([job.file], **vars(job.options))
+    result.caveats = [note for note in result.caveats if not note.startswith(PLACE_NOTE)]
     return result.to_dict() | {"chunks": None}
 
 

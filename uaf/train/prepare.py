@@ -83,6 +83,8 @@ def _pin_birdnet(recipe: Recipe) -> Recipe:
 
 
 def _adopt(recipe: Recipe, base: Checkpoint) -> Recipe:
+    if base.config.birdnet:
+        raise InputError("BirdNET's classifier cannot be fine-tuned: use `uaf adapt`, or --recipe birdnet.")
     gate = recipe.gate and recipe.gate.model_copy(update={"network": base.config.gate or recipe.gate.network})
     detector = recipe.detector and recipe.detector.model_copy(
         update={"network": base.config.detector or recipe.detector.network}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from uaf.errors import InputError
 from uaf.plots.spectrogram import pitch_marks
+from uaf.predict.result import MOST_LABELS
 from uaf.predict.writer import one_line
 from uaf.survey.events import Event
 from uaf.survey.excerpts import CONTEXT_S, Excerpt
@@ -26,6 +27,7 @@ class Span(BaseModel):
     recording: str = ""
     start: FiniteFloat = 0
     end: FiniteFloat = 0
+    label: str | None = None  # an event's own
 
 
 class Query(BaseModel):
@@ -61,12 +63,13 @@ class Requests:
         with self._lock:
             labels, known = self.review.labels(), set(self.survey.labels)
         found = {self.survey.labels[number] for number in set(self.review.table.label.tolist())}
+        buttons = min(len(labels if len(known) <= MOST_LABELS else found), _LABELS_WITH_BUTTONS)
         return {
             "name": one_line(self.survey.folder.name),
             "pitches": pitch_marks(self.survey.sample_rate),
             "labels": [
                 {"label": label, "name": display_name(self.survey, label), "found": label in found}
-                | {"button": place < _LABELS_WITH_BUTTONS or label not in known}
+                | {"button": place < buttons or label not in known}
                 for place, label in enumerate(labels)
             ],
         }
@@ -130,12 +133,12 @@ class Requests:
         last, view = step[-1], dict[str, Any](undone={"kind": step[-1].kind, "label": step[-1].label})
         if last.kind == "minute":
             view["minute"] = Minute(last.recording, last.start, last.end)
-        elif event := self.review.event_at(last.recording, last.start, last.end):
+        elif event := self.review.event_of(last):
             view["again"] = self._placed(event) | {"at_random": last.at_random}
         return view
 
     def _event(self, span: Span) -> Event:
-        if not (event := self.review.event_at(span.recording, span.start, span.end)):
+        if not (event := self.review.event_at(span.recording, span.start, span.end, span.label)):
             raise InputError("That call is not in this survey: reload the page.")
         return event
 

@@ -139,7 +139,7 @@ function refresh() {
   $("finish").disabled = !excerpt || chosen?.kind === "draft";
   const boxes = minute ? [...minute.boxes, ...(chosen?.kind === "draft" ? [chosen] : [])] : chosen ? [chosen] : [];
   const text = ({ kind, said, label }) => ({ draft: "which label?", not_a_call: "not a call" })[kind] ?? nameOf(said ?? label);
-  const look = (box) => `${box.kind ?? ""} ${chosen && keyOf(box) === keyOf(chosen) ? "chosen" : ""}`;
+  const look = (box) => `${box.kind ?? ""} ${chosen && keyOf(box) === keyOf(chosen) && box.label === chosen.label ? "chosen" : ""}`;
   strips.draw(boxes.map((box) => ({ ...box, text: text(box), look: look(box) })));
 }
 

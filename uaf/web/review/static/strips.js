@@ -3,6 +3,7 @@
 import { position } from "./sound.js";
 
 const LEAST_DRAG_PX = 6;
+const LANE_SHARE = 0.17;
 
 export function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -47,14 +48,23 @@ export class Strips {
     this.host.replaceChildren(...this.rows.map(({ strip }) => strip));
   }
 
-  /** Each box has `start`, `end`, `text` and `look`. */
+  /** Each box has `start`, `end`, `text` and `look`. Boxes that overlap start lower, so that each can be clicked. */
   draw(boxes) {
+    const ends = [];
+    const stacked = boxes.toSorted((a, b) => a.start - b.start).map((box) => {
+      const free = ends.findIndex((end) => end <= box.start);
+      const lane = free < 0 ? ends.length : free;
+      ends[lane] = box.end;
+      return { box, lane };
+    });
+    const step = Math.min(LANE_SHARE, 1 / ends.length);
     for (const { start, end, strip } of this.rows) {
       strip.querySelectorAll(".box").forEach((each) => each.remove());
-      for (const box of boxes.filter((each) => each.start < end && each.end > start)) {
+      for (const { box, lane } of stacked.filter(({ box }) => box.start < end && box.end > start)) {
         const [left, right] = [Math.max(box.start, start), Math.min(box.end, end)];
         const style = `left: ${percent((left - start) / (end - start))}; width: ${percent((right - left) / (end - start))}`;
-        const properties = { className: `box ${box.look}`, style, title: box.text, onclick: () => this.on.choose(box) };
+        const height = `top: ${percent(lane * step)}; z-index: ${lane}`;
+        const properties = { className: `box ${box.look}`, style: `${style}; ${height}`, title: box.text, onclick: () => this.on.choose(box) };
         strip.append(make("button", properties, make("span", {}, box.text)));
       }
     }
