@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import os
+import runpy
 import sys
 import types
 
@@ -17,9 +18,12 @@ from PIL import Image
 import uaf
 from tests.helpers import serving, write_wav
 from tests.test_hub import altered
+from uaf.birdnet import download, files
+from uaf.checkpoint.locate import bundled_names
 from uaf.cli import publish
 from uaf.signal.photo import read_photo
 from uaf.web import real_examples
+from uaf.web.deploy import _usual_models
 from uaf.web.settings import Settings
 
 
@@ -210,6 +214,25 @@ def test_fetched_examples_are_deployed_unchanged_with_their_credits(
     assert credit in files["README.md"].decode() and rows[1]["file"] not in files["README.md"].decode()
 
 
+def test_a_space_fetches_birdnet_itself_and_starts_without_it(hub, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("UAF_NO_FETCH", "1")
+    monkeypatch.delenv(files.VARIABLE, raising=False)
+    for module in (download, files):
+        monkeypatch.setattr(module, "fetch_folder", lambda: tmp_path / "birdnet")
+    publish.deploy("wild/zoo", ["pig-valence", "world-birds"])
+    assert "from its makers" in capsys.readouterr().out
+    space = hub.repos["space", "wild/zoo"].files
+    assert b"ai-edge-litert" in space["requirements.txt"] and b"BirdNET 2.4" in space["README.md"]
+    assert not any(name.endswith(".tflite") for repo in hub.repos.values() for name in repo.files)
+    demo = runpy.run_path(str(write_files(tmp_path / "space", space) / "app.py"))["demo"]
+    assert list(demo._service.models.owned) == ["wild/pig-valence"]
+    said = capsys.readouterr().err
+    assert "carries on without BirdNET" in said and "wild/world-birds is not offered" in said
+    assert _usual_models() == [name for name in bundled_names() if name != "world-birds"]
+    monkeypatch.delenv("UAF_NO_FETCH")
+    assert "world-birds" in _usual_models()
+
+
 def test_options_win_over_variables_and_variables_over_a_deployment(monkeypatch):
     deployed = Settings(["zoo/pigs@abc", "zoo/cats@def"], "examples", False)
     assert deployed.with_environment() == deployed
@@ -224,6 +247,7 @@ def test_a_deployed_space_starts_from_its_own_files_and_obeys_its_variables(hub,
     publish.deploy("museum/zoo", ["pig-valence", "pig-context"])
     space = hub.repos["space", "museum/zoo"]
     assert not space.private and b"\ndatasets==" in space.files["requirements.txt"]
+    assert b"litert" not in space.files["requirements.txt"] and b"birdnet" not in space.files["app.py"]
     assert not any(name.startswith(("models", "tests", "uaf/train")) for name in space.files)
     hub.add("museum/calls", {"hub-grunt.wav": pig_file.read_bytes()}, "dataset")
     # Without `site`, the installed checkout is out of reach and only the libraries are on the path.

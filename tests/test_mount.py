@@ -62,7 +62,7 @@ def test_files_come_in_by_the_upload_route_alone(pig_file):
         for route in ("component_server", "process_recording"):
             assert site.post(f"/a/gradio_api/{route}", files={"video": b"sound"}).status_code == 415
         audio = {"path": str(pig_file), "meta": {"_type": "gradio.FileData"}}
-        (record,) = site.post("/a/gradio_api/run/predict", json={"data": [audio, *[None] * 6]}).json()["data"]
+        (record,) = site.post("/a/gradio_api/run/predict", json={"data": [audio, *[None] * 7]}).json()["data"]
     assert record["error"].startswith("Upload the file itself")
 
 

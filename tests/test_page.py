@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 import soundfile
 from gradio_client import Client, handle_file
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import uaf
+from tests.browser import chromium, expect_slider, expect_state, upload, visits
 from tests.helpers import ROOT, bleat, serving, write_photo, write_table, write_wav
 from tests.sites import serving_folder
 from tests.test_hub import altered
@@ -24,22 +25,7 @@ from uaf.signal.encode import write_audio
 PLOTTED = "plot.data.find((trace) => trace.name === 'waveform').y.filter(Boolean)"
 MARKS = """plot.data.filter(({name}) => name === 'calls').flatMap(({x, y}) => x.flatMap((start, index) =>
   y[index] ? [(x[index + 1] - start) / (plot.layout.xaxis.range[1] - plot.layout.xaxis.range[0])] : []))"""
-SPY = """
-window.played = []; window.tracks = []; window.asked = []; navigator.audioSession = {};
-const start = AudioBufferSourceNode.prototype.start, ask = navigator.mediaDevices?.getUserMedia;
-AudioBufferSourceNode.prototype.start = function () {
-  if (this.context instanceof AudioContext) played.push(this.buffer.duration), window.context = this.context;
-  start.call(this);
-};
-if (ask) navigator.mediaDevices.getUserMedia = async (wish) => {
-  const stream = await ask.call(navigator.mediaDevices, wish);
-  tracks.push(stream.getAudioTracks()[0]);
-  asked.push({...tracks.at(-1).getSettings(), session: navigator.audioSession.type});
-  return stream;
-};
-"""
 ANSWERED = re.compile("^(ok|unsure)$")
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -66,52 +52,13 @@ def url(bird_model, home):
 
 @pytest.fixture(scope="module")
 def browser(pig_file):
-    fake = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={pig_file}",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=fake)
+    with chromium(microphone=pig_file) as browser:
+        yield browser
 
 
 @pytest.fixture
 def visit(browser, url):
-    """Opens the page on a phone. It must end with no script error, outside request or sideways scroll."""
-    pages, errors = [], []
-
-    def visit(query="", before=lambda page: None, **options):
-        page = browser.new_page(viewport={"width": 360, "height": 740}, **options)
-        pages.append(page)
-        page.requests_made = []
-        page.on("request", lambda request: page.requests_made.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.add_init_script(SPY)
-        before(page)
-        page.goto(f"{url}/?{query}")
-        page.wait_for_selector("#uaf[data-ready]")
-        return page
-
-    yield visit
-    for page in pages:
-        local = r"(blob:)?http://(127\.0\.0\.1|localhost)|data:"
-        assert not errors and all(re.match(local, each) for each in page.requests_made)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        page.close()
-
-
-def expect_state(page, state):
-    expect(page.locator("#uaf")).to_have_attribute("data-state", state)
-
-
-def expect_slider(page):
-    expect(page.locator("#noise")).to_be_visible()
-    expect(page.locator("#noise")).to_be_enabled()
-
-
-def upload(page, file, kind="audio"):
-    page.set_input_files(f"#{kind}-file", file)
-    expect_slider(page)
+    yield from visits(browser, url)
 
 
 def fail_once(page, pattern):
@@ -288,7 +235,7 @@ def test_sound_and_photo(visit, tmp_path):
     upload(page, write_photo(tmp_path / "a.png", "content", rng), "photo")
     expect(page.locator("#headline")).to_have_text("The sound and the photo disagree")
     expect(page.locator("#bars")).to_be_hidden()
-    expect(page.locator("#call-0")).to_contain_text("?")
+    expect(page.locator("#call-0")).to_have_text(re.compile(r"hungry\d+%"))  # the calls are the sound's own
     page.locator("#targets").get_by_text("photo").click()
     clean = page.locator("#preview img").get_attribute("src")
     page.locator("#noise").fill("8")

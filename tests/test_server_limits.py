@@ -109,12 +109,12 @@ def test_a_recording_that_states_no_length_is_known_to_be_long(service):
         container.mux(stream.encode(frame) + stream.encode())
     assert Recording(Clip(path)).probe() is None
     service.long = Lane(1, 0)
-    assert service.long.run(lambda: service.predict(str(path), None, None, NOTHING, NOTHING))["error"] == BUSY
+    assert service.long.run(lambda: service.predict(str(path), None, None, NOTHING))["error"] == BUSY
 
 
 def test_a_fault_of_ours_is_one_sentence_and_is_logged(service, monkeypatch, caplog):
     monkeypatch.setattr(service.models, "get", lambda name: {}["a secret"])
-    record = service.predict("example:synthetic-pig", None, None, NOTHING, NOTHING)
+    record = service.predict("example:synthetic-pig", None, None, NOTHING)
     assert (record["status"], record["error"]) == ("error", FAILED) and "a secret" in caplog.text
     on_the_page = server_functions(service)[0]({"audio": "example:synthetic-pig"})
     assert json.loads(on_the_page.body) == {"error": {"code": "library.failed"}}
@@ -164,10 +164,10 @@ def test_first_photos_at_once_load_one_encoder_and_hold_up_no_sound(store, monke
     (service.uploads.folder / "token").mkdir()
     photo = str(write_photo(service.uploads.folder / "token" / "a.png", "hungry", np.random.default_rng(0)))
     with ThreadPoolExecutor(3) as pool:
-        seen = [pool.submit(service.predict, None, None, photo, NOTHING, NOTHING) for _ in range(2)]
+        seen = [pool.submit(service.predict, None, None, photo, NOTHING) for _ in range(2)]
         assert started.wait(60)
         other = pool.submit(load, spec.model, service.models.get(None).encoder.device)
-        heard = service.predict("example:synthetic-bird", None, None, NOTHING, NOTHING)
+        heard = service.predict("example:synthetic-bird", None, None, NOTHING)
         finish.set()
     assert [record["error"] for record in (heard, *(each.result() for each in seen))] == [None] * 3
     assert other.result() and loads == [spec.model]

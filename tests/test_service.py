@@ -33,24 +33,24 @@ def uploaded(service, samples, rate=32_000):
 def test_uploads_are_deleted_with_their_folders(service, pig_sound):
     path = uploaded(service, pig_sound)
     service.uploads.sweep(time.time() + 60)
-    assert service.predict(path, None, None, NOTHING, NOTHING)["label"]
+    assert service.predict(path, None, None, NOTHING)["label"]
     service.uploads.sweep(time.time() + 60 * KEEP_MINUTES)
     assert not list(service.uploads.folder.iterdir())
-    assert "deleted after" in service.predict(path, None, None, NOTHING, NOTHING)["error"]
+    assert "deleted after" in service.predict(path, None, None, NOTHING)["error"]
 
 
 def test_server_paths_and_overlong_recordings_are_refused(service, pig_file):
     for path in (pig_file, service.uploads.folder / ".." / "synthetic-pig.wav"):
-        assert "does not fetch" in service.predict(str(path), None, None, NOTHING, NOTHING)["error"]
+        assert "does not fetch" in service.predict(str(path), None, None, NOTHING)["error"]
     long = uploaded(service, np.zeros(3700 * 1000, np.int16), 1000)
-    assert "limit of 60 minutes" in service.predict(long, None, None, NOTHING, NOTHING)["error"]
+    assert "limit of 60 minutes" in service.predict(long, None, None, NOTHING)["error"]
 
 
 def test_a_full_lane_is_polite_and_spares_the_other(service, pig_sound):
     service.long = Lane(1, 0)
 
     def ask(samples, rate):
-        return service.predict(uploaded(service, samples, rate), None, None, NOTHING, NOTHING)
+        return service.predict(uploaded(service, samples, rate), None, None, NOTHING)
 
     short, long = service.long.run(lambda: (ask(pig_sound, 32_000), ask(np.zeros(200_000), 1000)))
     assert short["label"] and long["error"] == BUSY

@@ -103,7 +103,7 @@ def test_a_sound_with_no_call_beside_a_photo_is_told_in_plain_words(pig_model):
     photo = Result("ok", probabilities={pig_model.labels[0]: 1})
     result = replace(photo, inputs={"audio": Result("no_call"), "photo": photo})
     assert wording.alone(pig_model.config, result)[0]["text"] == {"code": "alone.no_call"}
-    assert wording.notes(result) == [{"code": "alone.only_photo"}]
+    assert wording.notes(result) == [{"code": "alone.no_audio", "count": 0}]
 
 
 def test_a_noisy_stretch_is_told_and_sent_by_itself(pig_model, pig_sound, tmp_path):

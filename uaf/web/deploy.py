@@ -11,14 +11,18 @@ from pathlib import Path
 import huggingface_hub as hub
 from huggingface_hub.errors import HfHubHTTPError
 
+from uaf.birdnet import download
+from uaf.birdnet.files import CREDIT
 from uaf.checkpoint.config import Config
 from uaf.checkpoint.hub import check_card, check_encoders, holds, upload
-from uaf.checkpoint.locate import CARD, Source, bundled_names, locate
+from uaf.checkpoint.locate import CARD, Source, bundled_names, locate, read_config
 from uaf.checkpoint.store import read_checkpoint
 from uaf.errors import InputError, ModelError
+from uaf.fetching import is_forbidden
 from uaf.frontends.birdnet import BirdnetSpec
 from uaf.hub.client import find_repo, hub_errors
 from uaf.hub.ids import HUB_ID, without_address
+from uaf.progress import say
 from uaf.web import space as files
 from uaf.web.examples import Examples
 
@@ -61,8 +65,9 @@ class Deployment:
             raise InputError(f"The hardware '{hardware}' is not one of {', '.join(known)}.")
         self.space, self.hardware, self.visitor_models = space, known.get(hardware or ""), visitor_models
         self._models: dict[str, _Model] = {}
-        for source in map(locate, dict.fromkeys(models or bundled_names())):
+        for source in map(locate, dict.fromkeys(models or _usual_models())):
             self._add(source)
+        self._birdnet = any(model.config.uses_birdnet for model in self._models.values())
         self._folder = Path(tempfile.mkdtemp(prefix="uaf-space-"))
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._examples = files.write_examples(self._folder, examples)
@@ -70,8 +75,8 @@ class Deployment:
             with tempfile.TemporaryDirectory() as scratch:
                 staged = Examples(str(self._folder / files.EXAMPLES), Path(scratch))
             staged.report_unused({repo: model.config for repo, model in self._models.items()})
-        files.write_code(self._folder)
-        files.write_app(self._folder, list(self._models), visitor_models)
+        files.write_code(self._folder, self._birdnet)
+        files.write_app(self._folder, list(self._models), visitor_models, self._birdnet)
         self._api = hub.HfApi(token=True)
         self._checked = False
         self._before: _Space | None = None
@@ -119,6 +124,7 @@ class Deployment:
         sections = {
             "This will be public:": models if before.private else space + models,
             "This will stay private:": space if before.private else [],
+            "The Space will fetch this from its makers each time it starts:": [CREDIT] * self._birdnet,
             "This will be removed from the Space, though not from its history:": [
                 name for name in old if name.startswith(files.REPLACED)
             ],
@@ -149,7 +155,7 @@ class Deployment:
             else upload(model.source, model.config, repo, private=False)
             for repo, model in self._models.items()
         ]
-        files.write_app(self._folder, pinned, self.visitor_models)
+        files.write_app(self._folder, pinned, self.visitor_models, self._birdnet)
         with hub_errors(self.space):
             self._api.upload_folder(
                 repo_id=self.space,
@@ -172,8 +178,11 @@ class Deployment:
             raise InputError(f"Two of the models would be {repo} on the Hub: rename one, or leave it out.")
         config = read_checkpoint(source).config
         check_encoders(source, config)
-        if any(isinstance(each.features, BirdnetSpec) for each in config.network.streams.values()):
-            raise ModelError(f"{source.name} needs your BirdNET file, which the Space would not have.")
+        for features in (stream.features for stream in config.network.streams.values()):
+            if isinstance(features, BirdnetSpec) and features.sha256 not in ("", download.SOUND_SHA256):
+                raise ModelError(
+                    f"{source.name} was trained with another BirdNET file than the one that a Space fetches."
+                )
         self._models[repo] = _Model(source, config, source.commit)
 
     def _find_space(self) -> _Space | None:
@@ -208,6 +217,16 @@ class Deployment:
                     "ZeroGPU (--hardware zero-a10g): two Spaces for a verified personal account that is "
                     "over 30 days old."
                 ) from None
+
+
+def _usual_models() -> list[str]:
+    """The bundled ones. With UAF_NO_FETCH set, none for which the Space would fetch BirdNET."""
+    left_out = [
+        name for name in bundled_names() if is_forbidden() and read_config(locate(name)).uses_birdnet
+    ]
+    for name in left_out:
+        say(f"{name} is left out, because UAF_NO_FETCH is set.")
+    return [name for name in bundled_names() if name not in left_out]
 
 
 def _find_public(repo: str) -> hub.ModelInfo | None:

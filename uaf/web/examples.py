@@ -55,8 +55,8 @@ class Example:
 
     def is_for(self, key: str, config: Config) -> bool:
         names = {key, key.split("@")[0].split("/")[-1], animal_of(config) or key, *config.labels}
-        taken = config.network.named("photo" if is_photo(self.path) else "audio")
-        return bool(taken) and (not self.audience or bool(_folded(self.audience) & _folded(names)))
+        taken = ("photo" if is_photo(self.path) else "audio") in config.network.inputs
+        return taken and (not self.audience or bool(_folded(self.audience) & _folded(names)))
 
     def true_label(self, config: Config) -> str | None:
         truth = _folded(self.truth)

@@ -5,12 +5,13 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from uaf.checkpoint.locate import locate
+from uaf.checkpoint.locate import Source, locate, read_config
 from uaf.checkpoint.untrusted import public_name, read_public
 from uaf.errors import ModelError
 from uaf.hub.client import HubUnavailableError
 from uaf.hub.ids import HUB_ID, without_address
 from uaf.predict.model import Model, open_source
+from uaf.progress import say
 from uaf.web.settings import Settings
 
 VISITOR_MODELS_KEPT = 3
@@ -31,7 +32,8 @@ class ModelCache:
         self._aliases: dict[str, str] = {}
         for given in dict.fromkeys(map(without_address, settings.models)):
             source = locate(given)
-            model = open_source(source, device)
+            if not (model := _open_if_possible(source, device, alone=len(settings.models) == 1)):
+                continue
             key = model.name if source.name in self.owned else source.name
             self.owned[key] = model
             self._aliases |= dict.fromkeys([given, model.name], key)
@@ -99,3 +101,14 @@ class ModelCache:
             if known:
                 return known
             raise
+
+
+def _open_if_possible(source: Source, device: str | None, alone: bool) -> Model | None:
+    """A page with other models carries on without one that lacks BirdNET."""
+    try:
+        return open_source(source, device)
+    except ModelError as error:
+        if alone or not read_config(source).uses_birdnet:
+            raise
+        say(f"{source.name} is not offered. {error}")
+        return None

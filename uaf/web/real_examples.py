@@ -1,12 +1,12 @@
 """Openly licensed recordings and photos for the page. UAF holds only their list, and fetches the files."""
 
 import csv
-import os
 from pathlib import Path
 
 import pooch
 
 from uaf.errors import UafError
+from uaf.fetching import is_forbidden
 
 LIST = Path(__file__).parent / "static" / "examples.csv"
 _TIMEOUT_S = 10
@@ -36,7 +36,7 @@ def fetch() -> list[Path]:
 
     Raises UafError if any file could not be had; `verified` still gives the others.
     """
-    if os.environ.get("UAF_NO_FETCH", "") not in ("", "0"):
+    if is_forbidden():
         return verified()
     pooch.get_logger().setLevel("WARNING")
     download, failed = pooch.HTTPDownloader(timeout=_TIMEOUT_S), []

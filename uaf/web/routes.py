@@ -1,6 +1,7 @@
 """What the page asks for: analyses through Gradio's client, and the rest by plain HTTP."""
 
 import gzip
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -31,14 +32,27 @@ def plotly_script() -> bytes:
     return gzip.compress(get_plotlyjs().encode(), 5)
 
 
+def analysis(service: Service, request: Query, queued: bool = True) -> Response:
+    """If it wants a GPU and did not come through the queue, the page is told to send it that way."""
+    model, audio, photo, place = map(request.get, ("model", "audio", "photo", "place"))
+
+    def work() -> View:
+        if not queued and service.wants_gpu(model, audio, photo):
+            return {"queue": True}
+        return service.analyse(model, audio, photo, place)
+
+    return _respond(work)
+
+
 def server_functions(service: Service) -> list[Callable[[Query], Response]]:
     """The page calls each by its name, through Gradio's client."""
 
     def analyse(request: Query) -> Response:
-        return _respond(lambda: service.analyse(*map(request.get, ("model", "audio", "photo"))))
+        return analysis(service, request, queued=False)
 
     def sweep(request: Query) -> Response:
-        return _respond(lambda: service.sweep(*map(request.get, ("model", "audio", "photo", "start", "end"))))
+        fields = ("model", "audio", "photo", "start", "end", "place")
+        return _respond(lambda: service.sweep(*map(request.get, fields)))
 
     return [analyse, sweep]
 
@@ -53,7 +67,7 @@ def routes(service: Service) -> list[BaseRoute]:
         return body.decode(errors="replace"), query.get("start"), query.get("end")
 
     posts: dict[str, Handler] = {
-        "live": lambda query, body: service.live(query.get("model"), body),
+        "live": lambda query, body: service.live(query.get("model"), body, query.get("place")),
         "sound": lambda query, body: service.playable(query.get("model"), *stretch(query, body)),
         "picture": lambda query, body: service.picture(query.get("model"), *stretch(query, body)),
         "call": lambda query, body: service.excerpt(*stretch(query, body)),
@@ -61,13 +75,14 @@ def routes(service: Service) -> list[BaseRoute]:
     return [
         Mount("/uaf/static", StaticFiles(directory=STATIC)),
         Route("/uaf/plotly", plotly),
-        Route("/uaf/setup", _endpoint(lambda query, body: service.setup())),
+        Route("/uaf/setup", _endpoint(lambda query, body: service.setup)),
         Route("/uaf/model", _endpoint(lambda query, body: service.describe(query.get("model")))),
         *(Route(f"/uaf/{name}", _endpoint(handle), methods=["POST"]) for name, handle in posts.items()),
     ]
 
 
 def warm_up(service: Service) -> None:
+    _respond(lambda: service.setup)
     _respond(lambda: service.analyse(None, "example:synthetic-pig", None))
     plotly_script()
 
@@ -86,6 +101,14 @@ def _refusal(error: Exception) -> Response:
     return JSONResponse({"error": from_library(sentence(error))}, headers=_PRIVATE)
 
 
+def _query(request: Request) -> Query:
+    """The place comes in a header, so that no log of addresses holds it."""
+    try:
+        return {**request.query_params, "place": json.loads(request.headers.get("uaf-place", "null"))}
+    except ValueError:
+        raise InputError("The place cannot be read.") from None
+
+
 def _endpoint(handle: Handler) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         body = bytearray()
@@ -96,6 +119,6 @@ def _endpoint(handle: Handler) -> Callable[[Request], Awaitable[Response]]:
                     raise InputError("The request is too large.")
         except (InputError, ClientDisconnect) as error:
             return _refusal(InputError(str(error)))
-        return await run_in_threadpool(_respond, lambda: handle(request.query_params, bytes(body)))
+        return await run_in_threadpool(_respond, lambda: handle(_query(request), bytes(body)))
 
     return endpoint

@@ -24,11 +24,13 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from uaf.errors import UafError
+from uaf.web.gpu_queue import add_gpu_queue
 from uaf.web.routes import STATIC, routes, server_functions, warm_up
 from uaf.web.service import Service
 from uaf.web.settings import MAX_FILE_MB, Settings
 
-_START = 'import(new URL("uaf/static/start.js", document.baseURI)).then((js) => js.start({server, upload}));'
+_START = """import(new URL("uaf/static/start.js", document.baseURI))
+  .then((js) => js.start({ server, upload, trigger }));"""
 _HEAD = '<link rel="stylesheet" href="uaf/static/page.css">'
 _THREADS = 112  # more than all the lanes hold, so it is a lane that turns a visitor away, politely
 _SESSIONS = 200
@@ -46,7 +48,7 @@ class Page(gradio.Blocks):
         self.max_threads, self.state_session_capacity = _THREADS, _SESSIONS
         with self:
             shell = (STATIC / "page.html").read_text(encoding="utf-8")
-            gradio.HTML(
+            host = gradio.HTML(
                 shell,
                 js_on_load=_START,
                 apply_default_css=False,
@@ -54,6 +56,8 @@ class Page(gradio.Blocks):
                 server_functions=server_functions(self._service),
             )
             gradio.api(_endpoint(self._service), api_name="predict", concurrency_limit=None)
+            if self._service.gpu:
+                add_gpu_queue(host.submit, self._service)
         for listener in self.fns.values():
             for component in listener.inputs:
                 component.proxy_url = _ELSEWHERE
@@ -123,9 +127,11 @@ def _endpoint(service: Service) -> Callable[..., dict]:
         noise_on: str = "audio",
         latitude: float | None = None,
         longitude: float | None = None,
+        date: str | None = None,
     ) -> dict:
         """What a recording, a photo or both show: the same record as `uaf predict --format jsonl`."""
-        return service.predict(audio, model, photo, (noise_snr, noise_on), (latitude, longitude))
+        place = {"latitude": latitude, "longitude": longitude, "date": date}
+        return service.predict(audio, model, photo, (noise_snr, noise_on), place)
 
     return predict
 

@@ -1,17 +1,17 @@
 """What the server does for a request, whichever way it came. Every failure leaves as one sentence."""
 
 import logging
-import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from uaf.errors import InputError, UafError
+from uaf.plots.style import LABEL_COLOURS
 from uaf.plots.timeline import Timeline
 from uaf.predict.model import Model
 from uaf.predict.result import Record, Result
@@ -22,6 +22,7 @@ from uaf.signal.encode import write_audio
 from uaf.signal.noise import Noise
 from uaf.signal.overview import Overview
 from uaf.web import settings as limits
+from uaf.web.arguments import Place, number, read_place
 from uaf.web.examples import Examples
 from uaf.web.lanes import Lane
 from uaf.web.messages import languages
@@ -48,6 +49,7 @@ class Service:
         self.short, self.long, self.sweeps, self.light = Lane(2, 28), Lane(1, 4), Lane(1, 12), Lane(2, 8)
         self.photos = Lane(1, 20)  # a photo can take seconds to decode, and the first one loads an encoder
 
+    @cached_property
     def setup(self) -> View:
         return {
             "models": [self.describe(key) for key in self.models.owned],
@@ -58,15 +60,18 @@ class Service:
             "keepMinutes": limits.KEEP_MINUTES,
             "liveWindow": limits.LIVE_WINDOW_S,
             "languages": languages(),
+            "colours": LABEL_COLOURS,
         }
 
     def describe(self, name: object) -> View:
         key, model = self.models.key(name), self.models.get(name)
         examples = self.examples.offered(key, model.config)
-        return model_view(key, model, key in self.models.owned) | {"examples": examples}
+        for example in examples:
+            example["inQuiz"] = bool(example["truth"]) and self._suits_the_quiz(model, example["files"])
+        return model_view(key, model, key in self.models.owned, examples)
 
     def predict(
-        self, audio: object, model: object, photo: object, noise: tuple[Any, Any], location: tuple[Any, Any]
+        self, audio: object, model: object, photo: object, noise: tuple[Any, Any], place: object = None
     ) -> Record:
         """The endpoint's record. It names the file as the caller did, never by its place on the server."""
         given = audio or photo
@@ -80,15 +85,14 @@ class Service:
             loaded = self.models.get(model)
             result.model = loaded.name
             sound, picture = self._file(audio), self._file(photo)
-            injected = None if noise[0] is None else Noise(_number(noise[0]), str(noise[1] or "audio"))
-            place = None if location == (None, None) else (_number(location[0]), _number(location[1]))
+            injected = None if noise[0] is None else Noise(number(noise[0]), str(noise[1] or "audio"))
             work = partial(
                 Model.predict,
                 audio=sound,
                 photo=picture,
                 noise=injected,
-                location=place,
                 max_seconds=_MAX_SECONDS,
+                **read_place(place),
             )
             result = self._run(loaded, work, sound, picture)
         except Exception as error:
@@ -96,34 +100,41 @@ class Service:
         result.file = name
         return result.to_dict()
 
-    def analyse(self, model: object, audio: object, photo: object) -> View:
+    def analyse(self, model: object, audio: object, photo: object, place: object = None) -> View:
         loaded, sound, picture = self.models.get(model), self._file(audio), self._file(photo)
-        analysis = self._run(
-            loaded, partial(_analyse, audio=sound, photo=picture, max_seconds=_MAX_SECONDS), sound, picture
-        )
+        work = partial(_analyse, audio=sound, photo=picture, place=read_place(place), longest=_MAX_SECONDS)
+        analysis = self._run(loaded, work, sound, picture)
         analysis.result.file = Path(analysis.result.file or "").name
         return Presenter(loaded, analysis).first()
 
-    def sweep(self, model: object, audio: object, photo: object, start: object, end: object) -> View:
+    def wants_gpu(self, model: object, audio: object, photo: object) -> bool:
+        if not self.gpu or photo or (seconds := self._seconds(self._file(audio))) <= _LONG_S:
+            return False
+        return self.gpu.is_worth_it(self.models.get(model), seconds)
+
+    def sweep(
+        self, model: object, audio: object, photo: object, start: object, end: object, place: object = None
+    ) -> View:
         loaded, sound, picture = self.models.get(model), self._file(audio), self._file(photo)
-        stretch = (None if start is None else _number(start), None if end is None else _number(end))
+        stretch = (None if start is None else number(start), None if end is None else number(end))
         Noise(0, "audio", *stretch)  # refuses a stretch that makes no sense
         if stretch[1] is not None and stretch[1] - (stretch[0] or 0) > limits.MAX_STRETCH_S:
             raise InputError(f"The noisy stretch can be at most {limits.MAX_STRETCH_S} s long.")
         longest = limits.MAX_STRETCH_S if stretch[1] is None else _MAX_SECONDS
 
         def work() -> View:
-            sweep = NoiseSweep(loaded, sound, picture, stretch, longest)
+            sweep = NoiseSweep(loaded, sound, picture, stretch, longest, **read_place(place))
             return Presenter(loaded, sweep.clean).sweep(sweep)
 
         return (self.long if self._seconds(sound) > _LONG_S else self.sweeps).run(work)
 
-    def live(self, model: object, sound: bytes) -> View:
+    def live(self, model: object, sound: bytes, place: object = None) -> View:
         """The last few seconds from a microphone. The server keeps nothing between calls."""
         loaded = self.models.get(model)
         with self._scratch_file() as path:
             path.write_bytes(sound)
-            analysis = self.light.run(partial(_analyse, loaded, path, None, 2 * limits.LIVE_WINDOW_S))
+            work = partial(_analyse, loaded, path, None, read_place(place), 2 * limits.LIVE_WINDOW_S)
+            analysis = self.light.run(work)
         return Presenter(loaded, analysis).first(downloads=False)
 
     def playable(self, model: object, audio: object, start: object, end: object) -> bytes:
@@ -135,7 +146,7 @@ class Service:
 
     def excerpt(self, audio: object, start: object, end: object) -> bytes:
         """A stretch to download: mono, at the recording's own rate and level."""
-        if _number(end) - _number(start) > limits.MAX_STRETCH_S:
+        if number(end) - number(start) > limits.MAX_STRETCH_S:
             raise InputError(f"A download can be at most {limits.MAX_STRETCH_S} s long.")
         recording = self._stretch(audio, start, end, limits.MAX_STRETCH_S)
 
@@ -158,11 +169,21 @@ class Service:
 
         return self.light.run(work)
 
+    def _suits_the_quiz(self, model: Model, files: View) -> bool:
+        """A lone recording that no model trained on, and that this one answers."""
+        if "photo" in files or files["audio"]["trained"]:
+            return False
+        sound = self._file(files["audio"]["reference"])
+        try:
+            return self.short.run(partial(model.predict, sound, max_seconds=limits.MAX_STRETCH_S)).answered
+        except InputError:
+            return False
+
     def _stretch(self, audio: object, start: object, end: object, longest: float) -> Recording:
-        source, first = self._file(audio), max(_number(start), 0)
+        source, first = self._file(audio), max(number(start), 0)
         if source is None or first > _MAX_SECONDS:
             raise InputError("There is nothing to play.")
-        return Recording(Clip(source, first, min(_number(end), first + longest)))
+        return Recording(Clip(source, first, min(number(end), first + longest)))
 
     def _wav(self, samples: Floats, rate: int, codec: str) -> bytes:
         with self._scratch_file() as path:
@@ -211,14 +232,5 @@ def _decoded_seconds(sound: Path) -> float:
     return recording.seconds if recording.seconds <= _LONG_S else _MAX_SECONDS
 
 
-def _analyse(model: Model, audio: Path | None, photo: Path | None, max_seconds: float) -> Analysis:
-    return NoiseSweep(model, audio, photo, max_seconds=max_seconds).clean
-
-
-def _number(value: Any) -> float:
-    try:
-        if math.isfinite(float(value)):
-            return float(value)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(f"{str(value)[:40]!r} is not a number.")
+def _analyse(model: Model, audio: Path | None, photo: Path | None, place: Place, longest: float) -> Analysis:
+    return NoiseSweep(model, audio, photo, max_seconds=longest, **place).clean

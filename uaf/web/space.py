@@ -9,6 +9,7 @@ from pathlib import Path
 import huggingface_hub as hub
 import numpy as np
 
+from uaf.birdnet.files import CREDIT
 from uaf.errors import InputError
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.encode import write_audio
@@ -21,22 +22,28 @@ from uaf.web.settings import MAX_STRETCH_S
 APP, EXAMPLES = "app.py", "examples"
 REPLACED = ("uaf/", f"{EXAMPLES}/")  # folders in which a deployment leaves no older file
 _PACKAGE = Path(__file__).parent.parent
-_SERVED = ("signal", "nn", "checkpoint", "predict", "data", "plots", "web")
-_NOT_SERVED = shutil.ignore_patterns(".*", "__pycache__", "deploy.py", "space.py", "review")
+_NOT_SERVED = shutil.ignore_patterns(
+    *(".*", "__pycache__", "__main__.py", "deploy.py", "space.py"),
+    *("models", "cli", "train", "adapt", "evaluate", "survey", "review"),
+)
 _APP = """from pathlib import Path
 
-from uaf.web.server import Page
+{birdnet_import}from uaf.web.server import Page
 from uaf.web.settings import Settings
 
 MODELS = {models!r}
 EXAMPLES = Path(__file__).parent / "examples"
 
-settings = Settings(MODELS, str(EXAMPLES) if EXAMPLES.is_dir() else None, {visitor_models!r})
+{birdnet_fetch}settings = Settings(MODELS, str(EXAMPLES) if EXAMPLES.is_dir() else None, {visitor_models!r})
 demo = Page(settings.with_environment())
 
 if __name__ == "__main__":
     demo.launch()
 """
+_FOR_BIRDNET = {
+    "birdnet_import": "from uaf.birdnet.download import fetch_or_go_without\n",
+    "birdnet_fetch": "fetch_or_go_without()  # BirdNET comes from its makers, not from this Space\n",
+}
 
 
 def pinned_models(app: str) -> set[str] | None:
@@ -44,17 +51,13 @@ def pinned_models(app: str) -> set[str] | None:
     return set(re.findall(r"[\w./-]+@\w+", app)) if "from uaf.web.server import" in app else None
 
 
-def write_code(folder: Path) -> None:
-    for package in _SERVED:
-        shutil.copytree(_PACKAGE / package, folder / "uaf" / package, ignore=_NOT_SERVED)
-    for module in _PACKAGE.glob("*.py"):
-        if module.name != "__main__.py":
-            shutil.copyfile(module, folder / "uaf" / module.name)
-    _write(folder / "requirements.txt", _requirements())
+def write_code(folder: Path, birdnet: bool) -> None:
+    shutil.copytree(_PACKAGE, folder / "uaf", ignore=_NOT_SERVED)
+    _write(folder / "requirements.txt", _requirements(birdnet))
 
 
-def write_app(folder: Path, models: Sequence[str], visitor_models: bool) -> None:
-    """`app.py` and the card, which credits the real examples that are in the folder."""
+def write_app(folder: Path, models: Sequence[str], visitor_models: bool, birdnet: bool) -> None:
+    """`app.py` and the card, which credits BirdNET and the real examples that are in the folder."""
     card = hub.SpaceCardData(
         title="What is that animal saying?",
         emoji="🐷",
@@ -72,8 +75,12 @@ def write_app(folder: Path, models: Sequence[str], visitor_models: bool) -> None
         if row["file"] in held
     ]
     text = ["---", card.to_yaml(), "---", "", "Made with `uaf deploy`."]
+    text += ["", f"Powered by {CREDIT}, which the Space fetches from its makers."] * birdnet
     _write(folder / "README.md", text + (["", "## Examples", "", *credits] if credits else []))
-    _write(folder / APP, _APP.format(models=list(models), visitor_models=visitor_models).splitlines())
+    lines = {name: line * birdnet for name, line in _FOR_BIRDNET.items()}
+    _write(
+        folder / APP, _APP.format(models=list(models), visitor_models=visitor_models, **lines).splitlines()
+    )
 
 
 def write_examples(folder: Path, owned: Path | None) -> dict[str, str]:
@@ -111,10 +118,14 @@ def _write_without_tags(path: Path, target: Path) -> None:
     write_audio(target.with_name(".sound.wav"), samples, recording.source_rate, "pcm_f32le").replace(target)
 
 
-def _requirements() -> list[str]:
+def _requirements(birdnet: bool = False) -> list[str]:
     """With `datasets`, which reads examples from the Hub."""
-    needs = metadata.requires("uaf") or []
-    return [each.split(";")[0] for each in needs if "extra ==" not in each or each.startswith("datasets")]
+    needs = (each.partition(";") for each in metadata.requires("uaf") or [])
+    return [
+        name
+        for name, _, marker in needs
+        if "extra ==" not in marker or name.startswith("datasets") or (birdnet and "birdnet" in marker)
+    ]
 
 
 def _write(path: Path, lines: Sequence[str]) -> None:

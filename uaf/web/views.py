@@ -1,12 +1,15 @@
 """Models and results as the JSON that the page draws. A frame is the page's state at one step of noise."""
 
 import json
+from collections.abc import Sequence
+from heapq import nlargest
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uaf.plots.style import label_colours, stream_colours
+from uaf.plots.style import stream_colours
 from uaf.plots.timeline import Timeline, data_url
 from uaf.predict.export import WRITERS
 from uaf.predict.model import Model
@@ -17,34 +20,41 @@ from uaf.signal.noise import Noise
 from uaf.signal.photo import to_image
 from uaf.web import wording
 from uaf.web.animals import animal_of, choice_of
+from uaf.web.labels import MOST_LISTED, label_view
 from uaf.web.messages import message, text
 from uaf.web.noise_effect import noise_effect
 
 View = dict[str, Any]
 Table = NDArray[np.float64]
 _BARS = 4
+_INPUTS = {"audio": "audio", "photo": "photo", "place": "location"}
 _DOWNLOADS = ("csv", "events", "counts", "raven", "audacity")
 
 
-def model_view(key: str, model: Model, owned: bool) -> View:
+def model_view(key: str, model: Model, owned: bool, examples: Sequence[View] = ()) -> View:
+    """Of many labels it holds only the examples' true ones."""
     config, about = model.config, model.config.about
     choice, title = choice_of(key, config, owned)
-    colours, accuracy = label_colours(config.labels), config.score("accuracy", "audio")
+    count, accuracy = len(config.labels), config.score("accuracy", "audio")
+    truths = {each["truth"] for each in examples}
+    listed = [place for place, label in enumerate(config.labels) if count <= MOST_LISTED or label in truths]
     return {
         "key": key,
         "name": model.name,
         "animal": {"id": choice, "title": text(title), "kind": animal_of(config)},
         "title": text(about.title or key),
-        "summary": text(about.summary) if about.summary else message("model.labels", count=len(colours)),
+        "summary": text(about.summary) if about.summary else message("model.labels", count=count),
         "record": wording.track_record(config),
         "accuracy": accuracy.value if accuracy else 0,
-        "labels": [
-            {"label": label, "name": wording.label_name(config, label), "colour": colour}
-            for label, colour in colours.items()
-        ],
+        "labels": [label_view(config, place) for place in listed],
+        "labelCount": count,
+        "species": config.network.scores_species,
         "limits": [text(each) for each in about.limits],
         "credits": about.credits,
-        "takes": {kind: bool(config.network.named(kind)) for kind in ("audio", "photo")},
+        "credit": message("model.birdnet") if config.uses_birdnet else None,
+        "takes": {name: kind in config.network.inputs for name, kind in _INPUTS.items()},
+        "seasonal": config.network.scores_species,  # a location stream that was trained here takes no date
+        "examples": examples,
         "rate": config.sound.sample_rate,
     }
 
@@ -63,8 +73,10 @@ class Presenter:
         self.config, self.analysis, self.clean = model.config, clean, clean.result
         self.timeline = clean.overview and Timeline(self.config, clean.overview, self.clean.votes)
         self.streams = [name for name, share in (self.clean.weights or {}).items() if share]
-        self._heard = set(self.config.network.named("audio"))
+        self._heard = set(self.config.network.sound_streams)
         self._places = {label: place for place, label in enumerate(self.config.labels)}
+        # The places of the labels that the reply names. Those that are present get their colours first.
+        self._named = dict.fromkeys(self._places[each["label"]] for each in self.clean.present)
         self._tables = self._tabulate(self.clean)
 
     def first(self, downloads: bool = True) -> View:
@@ -78,8 +90,10 @@ class Presenter:
             "duration": clean.duration,
             "notes": wording.notes(clean),
             "explained": wording.streams_explained(self.config, self.streams),
+            "another": any(each.another for each in (clean, *clean.inputs.values())),
             "sweepable": clean.probabilities is not None,
             "downloads": self._downloads() if downloads else [],
+            "labels": self._labels(),
         }
 
     def sweep(self, sweep: NoiseSweep) -> View:
@@ -88,7 +102,7 @@ class Presenter:
         frames: dict[str, list[View]] = {target: [] for target in targets}
         for noise, result in sweep.sweep():
             streams = targets[noise.on]
-            shown = self._photo(noise if streams == self.config.network.named("photo") else None)
+            shown = self._photo(noise if streams == [self.config.network.photo_stream] else None)
             shown |= {"picture": timeline.picture(noise, streams)} if timeline else {}
             frames[noise.on].append(
                 self.frame(result, noise, streams)
@@ -99,6 +113,7 @@ class Presenter:
         return {
             "steps": STEPS_DB,
             "pictures": list(pictures),
+            "labels": self._labels(),
             "targets": [
                 {
                     "on": on,
@@ -117,16 +132,19 @@ class Presenter:
         config, streams = self.config, streams or []
         effect = noise_effect(self.clean, result, noise if set(streams) & self._heard else None)
         shades = stream_colours(list(config.network.streams))
-        ranked = sorted((result.probabilities or {}).items(), key=lambda each: -each[1])[:_BARS]
+        is_list = wording.is_species_list(config, result)  # each on it is sure, though none is the answer
+        has_one = result.answered and not result.disagree and not is_list
+        ranked = nlargest(_BARS * has_one, (result.probabilities or {}).items(), itemgetter(1))
         return {
-            "status": result.status,
+            "status": "ok" if is_list else result.status,
             "label": result.label,
             "answer": wording.answer(config, result, noise is not None and self.clean.status == "ok"),
             "alone": wording.alone(config, result),
+            "place": wording.place_effect(config, result),
             "caption": wording.what_happened(config, effect, streams),
             "bars": [
-                {"label": self._places[label], "share": round(share, 4)}
-                for place, (label, share) in enumerate(ranked * (result.answered and not result.disagree))
+                {"label": self._place(label), "share": round(share, 4)}
+                for place, (label, share) in enumerate(ranked)
                 if place < 2 or share >= 0.01
             ],
             "weights": [
@@ -135,6 +153,13 @@ class Presenter:
                 for name, (clean, share) in (effect.weights if effect else {}).items()
             ],
         }
+
+    def _place(self, label: str) -> int:
+        self._named.setdefault(self._places[label])
+        return self._places[label]
+
+    def _labels(self) -> list[View]:
+        return [label_view(self.config, place) for place in self._named]
 
     def _photo(self, noise: Noise | None = None) -> dict[str, str]:
         if (pixels := self.analysis.pixels) is None:
@@ -148,9 +173,9 @@ class Presenter:
             (
                 each["start"],
                 each["end"],
-                self._places[each["label"]],
+                self._place(each["label"]),
                 each["confidence"],
-                each["status"] == "ok" and not result.disagree,
+                each["status"] == "ok",
             )
             for each in result.events
         ]
@@ -160,13 +185,15 @@ class Presenter:
             weights = votes.weights[:, [votes.streams.index(name) for name in self.streams]]
             chunks = np.column_stack([side_by_side(votes.spans), weights * weighed[:, None]])
             ballots = np.column_stack([votes.spans.mean(axis=1), votes.choices, votes.confidences])
-            ballots = ballots[votes.voted & bool(calls)]
+            ballots = ballots[votes.voted & bool(calls) & (not self.config.network.scores_species)]
+            self._named |= dict.fromkeys(np.unique(ballots[:, 1]).astype(int).tolist())
         tables = {"calls": np.array(calls, float).reshape(-1, 5), "chunks": chunks, "votes": ballots}
         return {name: table.round(3) for name, table in tables.items()}
 
     def _downloads(self) -> list[View]:
         record = self.clean.to_dict()
-        writers = {form: WRITERS[form](self.config) for form in (_DOWNLOADS if self.timeline else ["csv"])}
+        forms = ("present",) * self.config.network.scores_species + _DOWNLOADS if self.timeline else ("csv",)
+        writers = {form: WRITERS[form](self.config) for form in forms}
         files = [
             {
                 "form": form,

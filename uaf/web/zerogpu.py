@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from uaf.errors import InputError
-from uaf.frontends.birdnet import BirdnetSpec
 from uaf.frontends.handcrafted import HandcraftedSpec
 from uaf.predict.model import Model
 from uaf.signal import voices
@@ -51,7 +50,7 @@ class ZeroGpu:
 
     def run(self, work: Callable[[Model], Answer], on_cpu: Model, seconds: float) -> Answer:
         """`work`, on so many seconds of sound, must pickle. However ZeroGPU fails, the CPU takes over."""
-        if on_cpu.name not in self._models or seconds * self._pace(on_cpu) < _SLOW_S:
+        if not self.is_worth_it(on_cpu, seconds):
             return work(on_cpu)
         try:
             answer = self._on_gpu(on_cpu.name, work)
@@ -61,6 +60,9 @@ class ZeroGpu:
         if isinstance(answer, InputError):
             raise answer
         return answer
+
+    def is_worth_it(self, on_cpu: Model, seconds: float) -> bool:
+        return on_cpu.name in self._models and seconds * self._pace(on_cpu) >= _SLOW_S
 
     def _pace(self, model: Model) -> float:
         if model.name not in self._cpu_seconds:
@@ -73,4 +75,4 @@ class ZeroGpu:
 
 def _uses_gpu(model: Model) -> bool:
     streams = model.config.network.streams.values()
-    return not any(isinstance(each.features, BirdnetSpec | HandcraftedSpec) for each in streams)
+    return not any(isinstance(each.features, HandcraftedSpec) for each in streams)

@@ -16,14 +16,14 @@ export function makeAnimal(models) {
   const examples = new Map();
   for (const model of models) {
     if (models.some((other) => other !== model && other.title.text === model.title.text)) model.twin = true;
-    for (const { truth, ...example } of model.examples) {
+    for (const { truth, inQuiz, ...example } of model.examples) {
       if (!examples.has(example.id)) examples.set(example.id, { ...example, truths: [] });
-      if (truth) examples.get(example.id).truths.push({ model, truth: model.labels.find(({ label }) => label === truth) });
+      if (truth) examples.get(example.id).truths.push({ model, inQuiz, truth: model.labels.find(({ label }) => label === truth) });
     }
   }
   for (const model of models.filter(({ twin }) => twin)) model.title = { code: "model.named", title: model.title, key: model.key };
-  const takes = (kind) => models.some((model) => model.takes[kind]);
-  return { ...models[0].animal, models, examples: [...examples.values()], takes: { audio: takes("audio"), photo: takes("photo") } };
+  const takes = Object.keys(models[0].takes).map((kind) => [kind, models.some((model) => model.takes[kind])]);
+  return { ...models[0].animal, models, examples: [...examples.values()], takes: Object.fromEntries(takes) };
 }
 
 /** By its id; else by its file's name without the suffix, or by its place from 1. */
@@ -45,7 +45,8 @@ export function showAnimals(animals, chosen, onChoose) {
 
 export function showAnimal({ models, examples, takes }, onExample) {
   setText("summary", models.map(({ summary }) => say(summary)).join("\n"));
-  for (const kind of ["audio", "photo"]) $(`${kind}-box`).hidden = !takes[kind];
+  for (const kind of ["audio", "photo", "place"]) $(`${kind}-box`).hidden = !takes[kind];
+  $("date-box").hidden = !models.some(({ seasonal }) => seasonal);
   $("about").replaceChildren(...models.flatMap(about));
   const buttons = examples.map((example, index) => {
     const made = button(say(example.title), () => onExample(example), `${example.files.audio ? "plays" : ""} ${index ? "" : "first"}`);
@@ -63,11 +64,12 @@ export function showAnimal({ models, examples, takes }, onExample) {
   };
 }
 
-function about({ title, summary, name, record, labels, limits, credits }) {
+function about({ title, summary, name, record, labels, labelCount, limits, credits }) {
+  const knows = labels.length < labelCount ? t("model.knows_many", { count: labelCount }) : t("model.knows", { labels: labels.map((label) => label.name) });
   const list = (items, properties) => make("ul", properties, ...items.map((item) => make("li", {}, say(item))));
   return [
     make("h3", {}, say(title)),
-    make("p", {}, say(summary), " ", t("model.knows", { labels: labels.map((label) => label.name) }), " ", say(record)),
+    make("p", {}, say(summary), " ", knows, " ", say(record)),
     list(limits),
     make("p", { className: "quiet" }, t("model.credits", { name })),
     list(credits, { className: "quiet", lang: "en" }),

@@ -11,7 +11,7 @@ export const reveal = () => $("answer").scrollIntoView({ block: $("answer").offs
 /** `kind` names a kicker and a headline in the catalogue. `actions` are buttons. */
 export function showMessage(state, kind, detail, ...actions) {
   showCard(state, { kicker: t(`${kind}.kicker`), headline: t(`${kind}.headline`), detail });
-  for (const id of ["alone", "bars", "notes", "track-record", "others", "known", "credits"]) $(id).replaceChildren();
+  for (const id of ["alone", "bars", "notes", "place-effect", "track-record", "others", "known", "credits", "model-credit"]) $(id).replaceChildren();
   showActions(...actions);
 }
 
@@ -25,16 +25,18 @@ function showCard(state, card) {
 }
 
 /** The leading model's `frame`, then each other's clean answer. `onLead` puts one of those first. */
-export function showAnswers([{ model }, ...others], frame, noisy, onLead) {
+export function showAnswers([{ model, audio, photo, place }, ...others], frame, labels, noisy, onLead) {
   const care = frame.answer.care ?? others.find(({ view }) => view.frame.answer.care)?.view.frame.answer.care;
   showCard(frame.status, { ...frame.answer, care });
   $("alone").replaceChildren(...frame.alone.map(({ who, text, scientific }) => pair(say(who), say(text), make("i", {}, scientific))));
   const bar = ({ label, share }) => {
-    const { name, colour } = model.labels[label];
+    const { name, colour } = labels.get(label);
     const track = make("span", { className: "track" }, fill({ share, colour }));
     return make("li", {}, make("span", {}, say(name)), make("span", {}, chance(share)), track);
   };
   $("bars").replaceChildren(...frame.bars.map(bar));
+  setText("place-effect", model.species && place && photo && !audio ? t("place.sound_only") : frame.place.map(say).join(" "));
+  setText("model-credit", [model, ...others.map((other) => other.model)].find(({ credit }) => credit)?.credit);
   setText("track-record", isAnswered(frame) ? model.record : "");
   const differing = others.filter(({ view }) => isAnswered(view.frame) || isAnswered(frame));
   $("others").replaceChildren(...differing.map((other) => otherAnswer(other, noisy, onLead)));
@@ -51,11 +53,11 @@ function otherAnswer(other, noisy, onLead) {
   return make("div", { className: "other", dataset: { status: view.frame.status } }, make("p", { className: "quiet" }, title), head, ...words, lead);
 }
 
-/** Who made the examples among `inputs`, and what is known to be true of them. */
-export function showCredits(inputs, truths) {
+/** Who made the examples among the inputs, and what is known to be true of them. */
+export function showCredits({ audio, photo }, truths) {
   const known = [...new Set(truths.map(({ truth }) => say(truth.name)))];
   setText("known", known.length ? t("example.known", { truth: known.join(", ") }) : "");
-  const lines = Object.entries(inputs).flatMap(([kind, input]) => {
+  const lines = Object.entries({ audio, photo }).flatMap(([kind, input]) => {
     const credit = [input?.author, input?.licence && say({ text: input.licence })].filter(Boolean).join(", ");
     const source = input?.url ? [" · ", make("a", { href: input.url, target: "_blank", rel: "noreferrer" }, t("example.source"))] : [];
     return [

@@ -2,6 +2,7 @@
 
 const PASSING = /\.(unreachable|upload|upload_deleted|busy|failed|fetching|no_hub)$/;
 let gradio, maxMegabytes;
+let lastQueued = Promise.resolve();
 
 export class Failure extends Error {
   constructor(code, values) {
@@ -11,14 +12,14 @@ export class Failure extends Error {
 }
 
 /** Whether the same request could succeed another time. A sentence with no code might. */
-export const mayPass = (error) => !/^(library|error|stretch)\./.test(error.said?.code) || PASSING.test(error.said.code);
+export const mayPass = (error) => !/^(library|error|stretch|place)\./.test(error.said?.code) || PASSING.test(error.said.code);
 
 export function reason(error) {
   if (!error.said) console.error(error);
   return error.said ?? { code: "library.failed" };
 }
 
-/** `client` holds the `server` and `upload` that Gradio hands to the page. */
+/** `client` holds the `server`, `upload` and `trigger` that Gradio hands to the page. */
 export function connect(client, setup) {
   [gradio, maxMegabytes] = [client, setup.maxMegabytes];
 }
@@ -34,9 +35,10 @@ function checked(reply) {
   return reply;
 }
 
-/** A plain request, for what is quick or is not JSON. */
-export async function ask(name, query, body) {
-  const response = await fetch(address(name, query), body ? { method: "POST", body } : {}).catch(unreachable);
+/** A plain request, for what is quick or is not JSON. A `place` goes in a header, as addresses are logged. */
+export async function ask(name, query, body, place) {
+  const headers = place ? { "uaf-place": JSON.stringify(place) } : {};
+  const response = await fetch(address(name, query), body ? { method: "POST", body, headers } : {}).catch(unreachable);
   if (!response.ok) throw new Failure(response.status === 503 ? "library.busy" : "library.failed");
   const isJson = response.headers.get("content-type").includes("json");
   return isJson ? checked(await response.json().catch(unreachable)) : response.arrayBuffer().catch(unreachable);
@@ -44,7 +46,17 @@ export async function ask(name, query, body) {
 
 /** A server function, through Gradio's client, which gives nothing back if the request fails. */
 export async function call(name, request) {
-  return checked((await gradio.server[name](request)) ?? unreachable());
+  const reply = await gradio.server[name](request);
+  return checked((reply?.queue ? await queued(request) : reply) ?? unreachable());
+}
+
+/** Through Gradio's queue, one request at a time, for the server wants a GPU on the visitor's quota. */
+function queued(request) {
+  const send = (resolve) => {
+    addEventListener("uaf-reply", ({ detail }) => resolve(JSON.parse(detail ?? null)), { once: true });
+    gradio.trigger("submit", { request });
+  };
+  return (lastQueued = lastQueued.then(() => new Promise(send)));
 }
 
 /** `work` gets the server's names for `inputs`. Files that it no longer has are sent again. */

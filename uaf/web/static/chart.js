@@ -2,6 +2,7 @@
 
 import { address } from "./api.js";
 import { $, make } from "./dom.js";
+import { Lanes } from "./lanes.js";
 import { callMarks, emptyRow, envelope, ticks, voteMarks, weightMarks } from "./marks.js";
 import { clock, t } from "./words.js";
 
@@ -20,8 +21,9 @@ export class Chart {
   #drawn;
   #sharp; // a closer picture of the sound in view
   #marks = {};
+  #lanes = new Lanes();
 
-  /** `onTap(time, reach)` is told how many seconds count as near. `sharpen(start, end)` fetches a closer picture. */
+  /** `onTap(time, reach, isMeant)` is told how many seconds count as near, and which labels. `sharpen(start, end)` fetches a closer picture. */
   constructor(onTap, sharpen) {
     Object.assign(this, { onTap, sharpen });
     this.#loadPlotly();
@@ -46,18 +48,20 @@ export class Chart {
     return this.range[1] - this.range[0];
   }
 
-  /** Starts on another recording, in full view. */
-  open(view) {
+  /** Starts on another recording, in full view, with lanes for so many `kinds` of call. */
+  open(view, kinds) {
     [this.#view, this.#drawn, this.#sharp, this.#marks] = [view, null, null, {}];
     const { l, r, t: top, b } = view.layout.margin;
     $("overlay").style.inset = `${top}px ${r}px ${b}px ${l}px`;
     $("figure").classList.toggle("low", !view.layout.yaxis3);
+    this.#lanes.open(kinds);
     this.setRange(0, view.duration);
   }
 
-  /** `drawn` holds the sound, calls, votes, labels, chunks and streams, and with noise the `clean` chunks. */
+  /** `drawn` holds the sound, calls, votes, labels, lanes, chunks and streams, and with noise the `clean` chunks. */
   draw(drawn, description) {
     this.#drawn = drawn;
+    this.#lanes.assign(drawn.lanes, drawn.labels);
     $("figure").setAttribute("aria-label", description);
     this.#redraw();
   }
@@ -125,7 +129,8 @@ export class Chart {
       overlay.onpointermove = overlay.onpointerup = overlay.onpointercancel = null;
       this.mark("selection", null);
       if (event.type === "pointercancel") return;
-      if (!dragged) this.onTap(timeAt(event), (REACH_PX * width) / pixels);
+      const lane = this.#lanes.at(event.clientY);
+      if (!dragged) this.onTap(timeAt(event), (REACH_PX * width) / pixels, (label) => lane === undefined || this.#lanes.of(label) === lane);
       else if (down.pointerType === "mouse") this.setRange(...covered(event));
     };
   }
@@ -134,7 +139,8 @@ export class Chart {
     const plot = $("plot");
     if (!window.Plotly || !this.#drawn || !plot.clientWidth) return;
     const { range } = this;
-    const { layout, duration } = this.#view;
+    const { duration } = this.#view;
+    const layout = this.#lanes.fit(this.#view.layout, plot.clientHeight);
     const { calls, votes, labels, chunks, clean, streams } = this.#drawn;
     const sound = this.#sharp?.range === range && !clean ? this.#sharp : this.#drawn.sound;
     const pixels = plot.clientWidth - layout.margin.l - layout.margin.r;
@@ -143,7 +149,7 @@ export class Chart {
     const traces = [
       envelope(sound, WAVE_COLOUR),
       ...["y", "y2", "y3"].filter((row) => row !== "y3" || layout.yaxis3).map(emptyRow),
-      ...callMarks(calls, labels, range, least),
+      ...callMarks(calls, labels, this.#lanes, range, least),
       voteMarks(votes, labels, range, pixels / VOTE_PX),
       ...(layout.yaxis3 ? weightMarks(chunks, clean, streams, range, least) : []),
     ];

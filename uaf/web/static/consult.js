@@ -1,4 +1,4 @@
-// Asking models about the visitor's inputs. An answer is {model, view, audio, photo, notes}.
+// Asking models about the visitor's inputs. An answer is {model, view, audio, photo, place, notes}.
 
 import { isAnswered } from "./answer.js";
 import { call, withFiles } from "./api.js";
@@ -9,12 +9,12 @@ const REFUSED = 2;
 const MOST_OFFERED_S = 120; // a longer recording is not tried on other animals unasked
 
 /** Those of `inputs` that a model or an animal takes. */
-export const takenBy = ({ takes }, inputs) => Object.fromEntries(KINDS.map((kind) => [kind, takes[kind] ? inputs[kind] : null]));
+export const takenBy = ({ takes }, inputs) => Object.fromEntries(Object.entries(takes).map(([kind, taken]) => [kind, (taken && inputs[kind]) || null]));
 
 function ask(models, inputs) {
   const given = models.map((model) => ({ model, ...takenBy(model, inputs) })).filter(({ audio, photo }) => audio || photo);
   return given.map(async (each) => {
-    const view = await withFiles([each.audio, each.photo], (audio, photo) => call("analyse", { model: each.model.key, audio, photo }));
+    const view = await withFiles([each.audio, each.photo], (audio, photo) => call("analyse", { model: each.model.key, audio, photo, place: each.place }));
     return { ...each, view, notes: each.audio?.notes ?? [] };
   });
 }
@@ -26,6 +26,12 @@ function byTrust(answers, named) {
 }
 
 export const answersOf = async (models, inputs, named) => byTrust(await Promise.all(ask(models, inputs)), named);
+
+/** If the answer was "another bird": those of `animals` that know more species of its kind. */
+export function animalsThatKnowMore(animals, { model, view }) {
+  const knowsMore = ({ kind, models: [other] }) => kind === model.animal.kind && other.species && other.labelCount > model.labelCount;
+  return view.another ? animals.filter(knowsMore) : [];
+}
 
 /** If `view` is a refusal: those of `animals` that have an answer, the surest first. */
 export async function animalsThatAnswer(animals, inputs, view) {

@@ -32,13 +32,24 @@ export function chips(id, options, chosen, onChoose) {
     const radio = make("input", { type: "radio", name: id, value, className: "unseen" });
     return make("label", { dataset: icon && { icon } }, radio, colour ? swatch(colour) : "", title);
   };
-  const signature = JSON.stringify(options);
-  if ($(id).signature !== signature) $(id).replaceChildren(...options.map(chip));
-  $(id).signature = signature;
+  replaceIfChanged(id, options, chip);
   $(id).querySelectorAll("input").forEach((radio, index) => {
     radio.checked = options[index].value === chosen;
     radio.onchange = () => onChoose(options[index].value);
   });
+}
+
+/** A `select`, which shows its first option unless another is `chosen`. */
+export function menu(id, options, chosen, onChoose) {
+  replaceIfChanged(id, options, ({ title }) => make("option", {}, title));
+  $(id).selectedIndex = Math.max(options.findIndex(({ value }) => value === chosen), 0);
+  $(id).onchange = () => onChoose(options[$(id).selectedIndex].value);
+}
+
+export function replaceIfChanged(id, items, build) {
+  const signature = JSON.stringify(items);
+  if ($(id).signature !== signature) $(id).replaceChildren(...items.map(build));
+  $(id).signature = signature;
 }
 
 export function toggle(id, on, whenOn, whenOff) {

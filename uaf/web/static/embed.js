@@ -1,5 +1,7 @@
 // The page inside another site: the snippet that puts it there, its theme, and its height.
 
+import { reason } from "./api.js";
+import { readCoordinates } from "./coordinates.js";
 import { $, make, setText } from "./dom.js";
 import { t } from "./words.js";
 
@@ -22,7 +24,17 @@ export function reportHeight() {
   new ResizeObserver(report).observe($("uaf"));
 }
 
-/** `shown()` gives the query parameters for what the page shows now. */
+/** The place typed into the panel, never the visitor's own, since the snippet is published. */
+function presetPlace() {
+  setText("embed-problem", "");
+  try {
+    return readCoordinates($("embed-place").value)?.map((degrees) => degrees.toFixed(1)).join();
+  } catch (error) {
+    setText("embed-problem", reason(error));
+  }
+}
+
+/** `shown()` gives the query parameters for what the page shows now, and what its animal takes. */
 export function connectEmbedPanel(languages, shown) {
   const choices = {
     theme: { "": t("embed.visitors"), light: t("embed.light"), dark: t("embed.dark") },
@@ -31,10 +43,14 @@ export function connectEmbedPanel(languages, shown) {
   };
   const update = () => {
     const chosen = Object.keys(choices).map((name) => [name, $(`embed-${name}`).value]);
-    const settings = new URLSearchParams([["layout", "compact"], ...Object.entries(shown()), ...chosen].filter(([, value]) => value));
+    const [address, takes] = shown();
+    $("embed-place-box").hidden = !takes.place;
+    const query = { layout: "compact", ...address, place: takes.place && presetPlace() };
+    const settings = new URLSearchParams([...Object.entries(query), ...chosen].filter(([, value]) => value));
+    const allow = takes.place ? "microphone; geolocation" : "microphone";
     if (settings.has("mode")) settings.delete("example");
     const src = `${location.origin}${location.pathname}?${settings}`;
-    const frame = make("iframe", { src, title: t("page.title"), width: "100%", height: 900, allow: "microphone", style: { border: 0 }, dataset: { uaf: "" } });
+    const frame = make("iframe", { src, title: t("page.title"), width: "100%", height: 900, allow, style: { border: 0 }, dataset: { uaf: "" } });
     $("embed-code").value = `${frame.outerHTML}\n<script>${GROW}</script>`;
     setText("embed-copied", "");
   };
@@ -42,6 +58,7 @@ export function connectEmbedPanel(languages, shown) {
     $(`embed-${name}`).replaceChildren(...Object.entries(options).map(([value, title]) => make("option", { value }, title)));
     $(`embed-${name}`).onchange = update;
   }
+  $("embed-place").onchange = update;
   $("embed-copy").onclick = async () => {
     $("embed-code").select();
     const copied = await navigator.clipboard?.writeText($("embed-code").value).then(() => true, () => false);

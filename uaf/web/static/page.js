@@ -1,13 +1,14 @@
-// What the visitor has chosen (an animal, a mode, a recording, a photo), and what is done when that changes.
+// What the visitor has chosen (an animal, a mode, a recording, a photo, a place), and what is done when that changes.
 
 import { findExample, groupByAnimal, makeAnimal, showAnimal, showAnimals, titleOf } from "./animals.js";
 import { reveal, showActions, showCredits, showMessage, showNotes } from "./answer.js";
 import { ask, Failure, mayPass, reason } from "./api.js";
 import { Capture } from "./capture.js";
-import { animalsThatAnswer, answersOf, KINDS, takenBy } from "./consult.js";
+import { animalsThatAnswer, animalsThatKnowMore, answersOf, KINDS, takenBy } from "./consult.js";
 import { $, button, make, setText } from "./dom.js";
 import { connectEmbedPanel } from "./embed.js";
 import { listen } from "./live.js";
+import { PlaceControls } from "./place.js";
 import { wake } from "./player.js";
 import { questionsFor, Quiz } from "./quiz.js";
 import { ResultPanel } from "./result.js";
@@ -25,7 +26,8 @@ export class Page {
     this.panel = new ResultPanel(setup);
     this.capture = new Capture(setup.liveWindow, (...stopped) => this.#microphoneStopped(...stopped));
     this.quiz = new Quiz(() => this.#setInputs({ audio: null, photo: null }), (example) => this.#chooseExample(example));
-    this.updateEmbed = connectEmbedPanel(setup.languages, () => this.#address());
+    this.place = new PlaceControls(() => this.#setInputs({}));
+    this.updateEmbed = connectEmbedPanel(setup.languages, () => [this.#address(), this.#animal.takes]);
     $("hub-details").hidden = !setup.visitorModels;
     this.#connect();
   }
@@ -36,6 +38,7 @@ export class Page {
     $("animal-choice").hidden = query.get("layout") === "compact" && Boolean(model || animal);
     const named = this.animals.find(({ id }) => id === animal);
     this.#chooseAnimal(named ?? this.animals[0]);
+    if (query.has("place")) this.place.type(query.get("place"));
     if (animal && !named) return this.#fail(new Failure("error.no_animal", { name: animal }));
     if (model) {
       const mine = this.#turn;
@@ -126,6 +129,11 @@ export class Page {
     return [...models.filter(({ key }) => key === this.#named), ...models.filter(({ key }) => key !== this.#named)];
   }
 
+  /** The inputs with the place, which the quiz's recordings have nothing to do with. */
+  get #given() {
+    return { ...this.#inputs, place: this.#inQuiz ? null : this.place.value };
+  }
+
   #address() {
     const { id, models } = this.#animal;
     const model = this.#named ?? (models.length === 1 ? models[0].key : null);
@@ -192,7 +200,7 @@ export class Page {
   /** Returns whether its answer is on show. */
   async #analyse() {
     const mine = ++this.#turn;
-    const inputs = takenBy(this.#animal, this.#inputs);
+    const inputs = takenBy(this.#animal, this.#given);
     const { audio, photo } = inputs;
     this.panel.clear();
     $("show-again").hidden = true;
@@ -210,15 +218,18 @@ export class Page {
     this.panel.show(answers);
     showCredits(inputs, this.#example?.truths ?? []);
     if (this.#inQuiz) this.quiz.judge(answers);
-    else if (!$("animal-choice").hidden) this.#offerOthers(answers[0].view);
+    else if (!$("animal-choice").hidden) this.#offerOthers(answers[0]);
     return true;
   }
 
-  async #offerOthers(view) {
+  async #offerOthers(answer) {
     const mine = this.#turn;
-    const found = await animalsThatAnswer(this.animals.filter((animal) => animal !== this.#animal), this.#inputs, view);
+    const others = this.animals.filter((animal) => animal !== this.#animal);
+    const wider = animalsThatKnowMore(others, answer);
+    const found = wider.length ? wider : await animalsThatAnswer(others, this.#given, answer.view);
+    const why = wider.length ? t("offer.wider", { count: wider[0].models[0].labelCount }) : t("offer.known");
     const offer = (animal) => button(t("offer.switch", { title: titleOf(animal, this.animals) }), () => this.#chooseAnimal(animal, { keepExample: true }), "primary");
-    if (mine === this.#turn && found.length) showActions(make("p", {}, t("offer.known")), ...found.map(offer));
+    if (mine === this.#turn && found.length) showActions(make("p", {}, why), ...found.map(offer));
   }
 
   async #startMicrophone(use) {
@@ -241,6 +252,7 @@ export class Page {
     listen(microphone, this.panel, {
       isOn: () => this.capture.microphone === microphone,
       models: () => this.#models.filter(({ takes }) => takes.audio),
+      place: () => this.place.value,
       notes: () => (this.#inputs.photo && this.#animal.takes.photo ? [{ code: "live.no_photo" }] : []),
     });
   }

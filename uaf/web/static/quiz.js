@@ -9,10 +9,9 @@ import { capital, say, t } from "./words.js";
 const OPTIONS = 4;
 const shuffled = (items) => items.map((item) => [Math.random(), item]).sort(([one], [other]) => one - other).map(([, item]) => item);
 
-/** The recordings with a known answer that no model trained on, each with the first model that knows that answer. */
+/** The recordings with a known answer that suit the quiz, each with the first model that they suit. */
 export function questionsFor({ examples }) {
-  const fair = examples.filter(({ files, truths }) => truths.length && !files.photo && !files.audio.trained);
-  return fair.map((example) => ({ example, ...example.truths[0] }));
+  return examples.map((example) => ({ example, ...example.truths.find(({ inQuiz }) => inQuiz) })).filter(({ model }) => model);
 }
 
 export class Quiz {
@@ -72,20 +71,21 @@ export class Quiz {
   judge(answers) {
     if (!this.#guess) return;
     const [guess, { model, truth }] = [this.#guess, this.#questions[this.#round]];
-    const { label, status } = answers.find((each) => each.model === model).view.frame;
-    const guessed = model.labels.find((each) => each.label === label);
+    const { frame, labels } = answers.find((each) => each.model === model).view;
+    const guessed = labels.find(({ label }) => label === frame.label);
+    const isRight = guessed?.label === truth.label;
     this.#guess = null;
     this.#score.you += guess === truth;
-    this.#score.model += guessed === truth;
-    const said = !guessed ? t("unheard.kicker") : status === "ok" ? say(guessed.name) : t("calls.perhaps", { label: guessed.name });
+    this.#score.model += isRight;
+    const said = !guessed ? t("unheard.kicker") : frame.status === "ok" ? say(guessed.name) : t("calls.perhaps", { label: guessed.name });
     const marked = (who, text, right) => Object.assign(pair(t(who), `${right ? "✓" : "✗"} ${text}`), { className: right ? "right" : "wrong" });
-    $("quiz-guesses").replaceChildren(pair(t("quiz.truth"), say(truth.name)), marked("quiz.you", say(guess.name), guess === truth), marked("quiz.model", said, guessed === truth));
+    $("quiz-guesses").replaceChildren(pair(t("quiz.truth"), say(truth.name)), marked("quiz.you", say(guess.name), guess === truth), marked("quiz.model", said, isRight));
     $("quiz-options").replaceChildren();
     const last = this.#round + 1 === this.#questions.length;
     setText("quiz-question", "");
     setText("quiz-verdict", t(guess === truth ? "quiz.right" : "quiz.wrong"));
     setText("quiz-score", t("quiz.score", this.#score));
-    const notes = [model.labels.length > OPTIONS && t("quiz.harder", { count: model.labels.length }), last && t("quiz.end", { ...this.#score, count: this.#round + 1 })];
+    const notes = [model.labelCount > OPTIONS && t("quiz.harder", { count: model.labelCount }), last && t("quiz.end", { ...this.#score, count: this.#round + 1 })];
     setText("quiz-note", notes.filter(Boolean).join(" "));
     setText("quiz-next", t(last ? "quiz.again" : "quiz.next"));
     $("quiz-next").hidden = false;

@@ -5,21 +5,28 @@ import { ask, call, reason, withFiles } from "./api.js";
 import { CallList } from "./calls.js";
 import { Chart } from "./chart.js";
 import { $, button, make, save, setText, swatch } from "./dom.js";
+import { Labels, present, tally } from "./labels.js";
 import { NoiseControls } from "./noise.js";
 import { Playback } from "./playback.js";
 import { setNoise, stop } from "./player.js";
+import { SpeciesList } from "./species.js";
 import { capital, percent, say, t } from "./words.js";
 
+const LIVE_LANES = 4;
 const keyed = (mark, text) => make("li", {}, mark, text);
 const changed = (clean, changes) => (changes ? [...clean.slice(0, changes.before), ...changes.rows, ...clean.slice(clean.length - changes.after)] : clean);
 
 export class ResultPanel {
-  #answers; // each {model, view, audio, photo, notes}, the leading one first
+  #answers; // each {model, view, audio, photo, place, notes}, the leading one first
   #heard; // while listening live: all the calls so far
+  #labels;
+  #lanes; // the clean result's labels, those that most deserve a lane first
   #chunks = [];
 
   constructor(setup) {
-    this.chart = new Chart((time, reach) => this.#tap(time, reach), (start, end) => this.#askFor("picture", start, end));
+    this.colours = setup.colours;
+    this.species = new SpeciesList((call) => this.calls.choose(call));
+    this.chart = new Chart((...tap) => this.#tap(...tap), (start, end) => this.#askFor("picture", start, end));
     this.calls = new CallList((chosen) => this.#choose(chosen), () => this.#draw());
     this.noise = new NoiseControls(setup.maxStretch, () => this.chart.range, () => this.#draw());
     this.playback = new Playback(this.chart, () => this.#source(), (time) => {
@@ -38,7 +45,8 @@ export class ResultPanel {
   }
 
   clear() {
-    this.#answers = this.#heard = null;
+    this.#answers = this.#heard = this.#labels = null;
+    this.species.clear();
     this.noise.close();
     this.calls.reset();
     stop();
@@ -50,7 +58,10 @@ export class ResultPanel {
   show(answers, heard = null) {
     if (!heard) this.clear();
     [this.#answers, this.#heard] = [answers, heard];
-    const { model, view, audio, photo, notes } = this.#lead;
+    const { model, view, audio, photo, place, notes } = this.#lead;
+    const labels = (this.#labels = this.#labels?.model === model ? this.#labels : new Labels(model, this.colours));
+    labels.learn(view.labels);
+    this.#lanes = [...new Set([...present(view.calls), ...tally(view.calls)].map(({ label }) => label))];
     $("why").hidden = false;
     $("timeline").hidden = $("calls").hidden = !view.layout;
     $("calls").classList.toggle("long", Boolean(heard) || view.duration > 60);
@@ -61,10 +72,14 @@ export class ResultPanel {
     const download = ({ form, suffix, text }) => button(t(`download.${form}`), () => save(text, this.#name + suffix));
     $("downloads").replaceChildren(...view.downloads.map(download));
     $("download-details").hidden = !view.downloads.length;
-    if (view.layout) this.chart.open(view);
+    if (view.layout) this.chart.open(view, model.species ? (heard ? LIVE_LANES : this.#lanes.length) : 0);
     if (audio) this.playback.open(view.duration);
     if (heard || !view.sweepable) return this.#draw();
-    this.noise.open(view, (start, end) => withFiles([audio, photo], (sound, picture) => call("sweep", { model: model.key, audio: sound, photo: picture, start, end })));
+    this.noise.open(view, async (start, end) => {
+      const sweep = await withFiles([audio, photo], (sound, picture) => call("sweep", { model: model.key, audio: sound, photo: picture, place, start, end }));
+      labels.learn(sweep.labels);
+      return sweep;
+    });
   }
 
   #draw() {
@@ -73,7 +88,7 @@ export class ResultPanel {
     const { step } = this.noise;
     const frame = step?.frame ?? view.frame;
     const putFirst = (other) => this.show([other, ...this.#answers.filter((each) => each !== other)]);
-    showAnswers(this.#answers, frame, Boolean(step), !this.#heard && putFirst);
+    showAnswers(this.#answers, frame, this.#labels, Boolean(step), !this.#heard && putFirst);
     setText("now", [capital(say(frame.answer.headline)), say(frame.answer.confidence)].filter(Boolean).join("\n"));
     setNoise(step?.audible ? 10 ** (-step.snr / 20) : 0);
     this.#drawWeights(frame, Boolean(step));
@@ -82,9 +97,13 @@ export class ResultPanel {
     if (!view.layout) return;
     const calls = changed(view.calls, frame.calls);
     this.#chunks = changed(view.chunks, frame.chunks);
-    this.calls.show(this.#heard ?? calls, model.labels, this.#heard ? Infinity : view.duration);
+    const listed = [this.#heard ?? calls, this.#labels, this.#heard ? Infinity : view.duration];
+    this.calls.show(...listed);
+    if (model.species) this.species.show(...listed);
+    else this.species.clear();
+    const lanes = this.#heard || this.calls.only === null ? [...new Set([...this.#lanes, ...calls.map((each) => each[2])])] : [this.calls.only];
     const sound = step ? { ...view.sound, picture: frame.picture, levels: frame.levels } : view.sound;
-    const drawn = { sound, calls: this.#heard ? calls : this.calls.shown, labels: model.labels, chunks: this.#chunks, streams: frame.weights };
+    const drawn = { sound, calls: this.#heard ? calls : this.calls.shown, labels: this.#labels, lanes, chunks: this.#chunks, streams: frame.weights };
     const votes = changed(view.votes, frame.votes);
     this.chart.draw({ ...drawn, votes, clean: step && view.chunks }, t("plot.description", { caption: frame.caption }));
     const stretch = step && !step.audible ? null : this.noise.stretch;
@@ -122,8 +141,8 @@ export class ResultPanel {
     setText("readout", [this.calls.describe(chosen), ...(all && shares.length > 1 ? [t("calls.weights", { shares })] : [])].join(" "));
   }
 
-  #tap(time, reach) {
-    if (!this.#heard && !this.calls.chooseNear(time, reach)) this.playback.seek(time);
+  #tap(time, reach, isMeant) {
+    if (!this.#heard && !this.calls.chooseNear(time, reach, isMeant)) this.playback.seek(time);
   }
 
   #choose([start, end]) {

@@ -9,7 +9,7 @@ import { loadLanguage, t } from "./words.js";
 const RETRY_MS = 2000;
 const query = new URLSearchParams(location.search);
 
-/** `client` holds the `server` and `upload` that Gradio hands to an HTML component. */
+/** `client` holds the `server`, `upload` and `trigger` that Gradio hands to an HTML component. */
 export async function start(client) {
   $("uaf").classList.toggle("compact", query.get("layout") === "compact");
   keepTheme(query.get("theme"));

@@ -1,4 +1,5 @@
 // Words in the visitor's language. A message is {code, ...values} or {text}; any other value is shown as it is.
+// A text may bring its own `translations`, by language.
 
 let language, messages, texts, numbers;
 
@@ -25,6 +26,7 @@ const list = (type) => (values) => new Intl.ListFormat(language, { type }).forma
 const FORMATS = {
   percent,
   chance,
+  tenths: (value) => numbers[1].format(value),
   decimal: (value) => numbers[2].format(value),
   capital: (value) => capital(say(value)),
   and: list("conjunction"),
@@ -34,7 +36,7 @@ const FORMATS = {
 export function say(message) {
   if (typeof message === "number") return numbers[0].format(message);
   if (!message || typeof message === "string") return message ?? "";
-  if ("text" in message) return texts.get(message.text) ?? message.text;
+  if ("text" in message) return message.translations?.[language] ?? texts.get(message.text) ?? message.text;
   const forms = messages[message.code];
   const template = forms.other ? (forms[new Intl.PluralRules(language).select(message.count)] ?? forms.other) : forms;
   return template.replace(/\{(\w+)(?::(\w+))?\}/g, (_, name, format) => (FORMATS[format] ?? say)(message[name]));
