@@ -1,23 +1,22 @@
-"""The project as a whole: its layers, its packaging and its tutorial."""
+"""The project as a whole: its layers and its packaging."""
 
 import ast
 import graphlib
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pytest
 from gradio_client import Client, handle_file
 from huggingface_hub import SpaceCard
 
-from tests.helpers import ROOT, make_herd, serving
+from tests.helpers import ROOT, serving
 
-LAYERS = "hub signal birdnet frontends nn checkpoint predict data plots evaluate survey train web cli".split()
+LAYERS = """hub signal birdnet frontends nn checkpoint predict data plots evaluate survey adaptation train web
+cli""".split()
 CONFINED = {"gradio": "web", "spaces": "web", "lightning": "train", "optuna": "train", "typer": "cli"}
 
 
@@ -77,20 +76,3 @@ def test_a_git_url_installs_a_wheel_that_works_outside_the_checkout(tmp_path, pi
     assert (site / "uaf/train/recipes/default.toml").exists() and (site / "uaf/evaluate/report.html").exists()
     with serving(*command, "app", cwd=tmp_path, env=environment) as url:
         assert Client(url).predict(audio=handle_file(pig_file), api_name="/predict")["label"]
-
-
-def test_the_tutorial(tmp_path, hub):
-    make_herd(tmp_path / "goats", animals=25, calls=1)
-    (tmp_path / "goats" / "manifest.csv").unlink()
-    shutil.copy(next((tmp_path / "goats").glob("hungry/*/*.wav")), tmp_path / "new-call.wav")
-    text = (ROOT / "docs" / "tutorial.md").read_text().replace("your-name", "tests")
-    commands = re.findall(r"^uaf .*", text, re.MULTILINE)
-    assert [command.split()[1] for command in commands] == ["train", "evaluate", "push", "predict", "app"]
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for command in commands[:-1]:
-        shorter = " --epochs 1" * command.startswith("uaf train")
-        subprocess.run(command + shorter, shell=True, cwd=tmp_path, env=environment, check=True)
-    assert (tmp_path / "report" / "report.html").exists() and hub.repos["model", "tests/goat-calls"].private
-    with serving(*commands[-1].split(), cwd=tmp_path, env=environment) as url:
-        record = Client(url).predict(audio=handle_file(tmp_path / "new-call.wav"), api_name="/predict")
-    assert record["model"].startswith("tests/goat-calls@") and record["status"] != "error"

@@ -36,8 +36,7 @@ def rows(folder):
 def test_the_orders(review):
     events, site = review.calls(99), {file.id: file.site for file in review.survey.files}
     assert len(set(events)) == 8 and {*events} == {*review.calls(99, "random")}
-    assert len({(site[each.recording], each.label) for each in events[:4]}) == 4
-    assert events[0].confidence == min(each.confidence for each in events)
+    assert len({site[each.recording] for each in events[:4]}) == len({each.label for each in events[:2]}) == 2
     surest = [each.confidence for each in review.calls(99, "surest", "hungry")]
     assert surest == sorted((each.confidence for each in events if each.label == "hungry"), reverse=True)
     for event in (events[0], events[1], events[0]):

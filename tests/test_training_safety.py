@@ -10,9 +10,9 @@ from filelock import FileLock
 import uaf
 from tests.helpers import bleat, make_herd, quick, write_wav
 from uaf import cache
+from uaf.checkpoint.about import strictest_licence
 from uaf.evaluate import evaluate
 from uaf.train import Hardware, Setup, train
-from uaf.train.about import strictest_licence
 from uaf.train.recipe import read_recipe
 
 OVERWRITE = Setup(overwrite=True)

@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from uaf.errors import InputError, ModelError, UafError
 
 if TYPE_CHECKING:
+    from uaf.adaptation import adapt
     from uaf.predict.model import Model, load
     from uaf.predict.result import Result
     from uaf.signal.noise import Noise
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Model", "ModelError", "Noise", "Result", "UafError", "load"]
+__all__ = ["InputError", "Model", "ModelError", "Noise", "Result", "UafError", "adapt", "load"]
 
 # Imported on first use, so that `uaf --help` does not wait for torch.
 _HOMES = {
+    "adapt": "adaptation",
     "load": "predict.model",
     "Model": "predict.model",
     "Result": "predict.result",

@@ -1,10 +1,12 @@
 """`config.json`: everything about a model except its weights."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from uaf.birdnet.files import CREDIT
+from uaf.nn.adapted import AdapterSpec
 from uaf.nn.birdnet import BirdnetHeadsSpec
 from uaf.nn.detector import DetectorSpec
 from uaf.nn.spec import NetworkSpec
@@ -12,6 +14,7 @@ from uaf.signal.calls import SoundSpec
 from uaf.spec import Spec
 
 FORMAT_VERSION = 2  # version 1 is version 2 without a detector, and without the uncertainty in `Trust`
+MOST_ADAPTERS = 8
 Line = Annotated[str, Field(max_length=300)]
 Paragraph = Annotated[str, Field(max_length=2_000)]
 Inputs = Literal["audio", "photo", "audio+photo"]
@@ -88,6 +91,7 @@ class Config(Spec):
     gate: NetworkSpec | None = None
     detector: DetectorSpec | None = None  # without one, calls are found by their energy
     birdnet: BirdnetHeadsSpec | None = None  # with it, the labels are BirdNET's once the model is loaded
+    adapters: tuple[AdapterSpec, ...] = Field(default=(), max_length=MOST_ADAPTERS)  # the first is innermost
     trust: Trust = Trust()
     about: About = About()
     scores: tuple[Score, ...] = Field(default=(), max_length=200)
@@ -103,6 +107,9 @@ class Config(Spec):
         kinds = sorted(stream.features.kind for stream in self.network.streams.values())
         if self.birdnet and not (self.network.scores_species and kinds == ["birdnet", "photo", "place"]):
             raise ValueError("BirdNET's heads take decision fusion of birdnet, photo and place streams")
+        counts = [*(each.base_labels for each in self.adapters), len(self.labels)]
+        if counts[1:] != [each.labels for each in self.adapters]:
+            raise ValueError("the adapters do not lead to these labels")
         return self
 
     @property
@@ -113,6 +120,10 @@ class Config(Spec):
     def credit(self) -> str:
         """Whom to name beside every answer, if anyone."""
         return CREDIT * self.uses_birdnet
+
+    def adapted(self, adapter: AdapterSpec, labels: Sequence[str]) -> "Config":
+        changes = {"format_version": FORMAT_VERSION, "labels": labels, "adapters": (*self.adapters, adapter)}
+        return Config.model_validate(dict(self) | changes)
 
     def display(self, label: str) -> str:
         return self.wording(label).display or label

@@ -15,6 +15,7 @@ from uaf.checkpoint.config import FORMAT_VERSION, Config, Score
 from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, Source, read_config
 from uaf.errors import ModelError
 from uaf.frontends.photo import PhotoEncoder, PhotoSpec
+from uaf.nn.adapted import AdaptedClassifier, AdaptedGate, AdaptedSpecies
 from uaf.nn.birdnet import birdnet_network
 from uaf.nn.detector import Detector
 from uaf.nn.network import GATE_CLASSES, Network
@@ -45,8 +46,17 @@ class Checkpoint:
 
         reseed()
         detector = Detector(config.detector, config.sound.sample_rate) if config.detector else None
-        network = build(config.network, len(config.labels))
-        return cls(config, network, build(config.gate, len(GATE_CLASSES)) if config.gate else None, detector)
+        network = build(
+            config.network, config.adapters[0].base_labels if config.adapters else len(config.labels)
+        )
+        gate = build(config.gate, len(GATE_CLASSES)) if config.gate else None
+        for adapter in config.adapters:
+            network = (AdaptedSpecies if config.network.scores_species else AdaptedClassifier)(
+                network, config.sound, adapter
+            )
+            if gate and adapter.gate_exemplars:
+                gate = AdaptedGate(gate, config.sound, adapter.gate_exemplars)
+        return cls(config, network, gate, detector)
 
     def modules(self) -> nn.ModuleDict:
         named = {"network": self.network, "gate": self.gate, "detector": self.detector}

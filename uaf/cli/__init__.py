@@ -25,6 +25,7 @@ for command in (
     predict.models,
     survey.survey,
     survey.review,
+    learn.adapt,
     publish.app,
     fetch.fetch,
     learn.train,

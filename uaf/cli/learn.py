@@ -1,4 +1,4 @@
-"""`uaf train`, `uaf tune` and `uaf evaluate`."""
+"""`uaf adapt`, `uaf train`, `uaf tune` and `uaf evaluate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,6 +25,27 @@ SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out rows with problem
 Cache = Annotated[
     Path | None, Option(metavar="DIR", help="Keep decoded sound and embeddings for later runs.")
 ]
+
+
+def adapt(
+    data: Annotated[str, Argument(help="A reviewed survey, or any data that `uaf train` takes.")],
+    model: Annotated[str, Option(help=MODEL_HELP)],
+    out: Out,
+    label_column: LabelColumn = None,
+    group_column: GroupColumn = None,
+    site_column: SiteColumn = None,
+    file_column: FileColumn = None,
+    overwrite: Overwrite = False,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Teach a model your own calls from a few labelled ones, in seconds, and see whether it helped."""
+    import uaf
+    from uaf.data import Columns
+    from uaf.progress import say
+
+    columns = Columns(label_column, group_column, site_column, file_column)
+    print(uaf.adapt(data, model, out, columns=columns, skip_bad=skip_bad, overwrite=overwrite))
+    say(f"The model is in {out}.")
 
 
 def train(

@@ -1,6 +1,8 @@
 """Work out what DATA is, and read it."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from uaf.data.columns import is_manifest
@@ -48,6 +50,14 @@ def read_data(
         refusal = f"{source} holds no labelled recordings: give a manifest, or a folder for each label."
         raise InputError("\n  ".join([refusal, *data.notes]))
     return data
+
+
+def read_like(data: str | os.PathLike[str], columns: Columns, trained: Mapping[str, str]) -> Dataset:
+    """By the columns that a model was `trained` on, where these data have them and no others are named."""
+    likely = Columns(**{role: name or trained.get(role) for role, name in vars(columns).items()})
+    with suppress(InputError):
+        return read_data(data, likely)
+    return read_data(data, columns)
 
 
 def _add_file(data: Dataset, path: Path, finder: FileFinder, columns: Columns) -> None:

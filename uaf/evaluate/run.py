@@ -5,16 +5,16 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from uaf.checkpoint.locate import Source, locate
 from uaf.checkpoint.store import record_scores
-from uaf.data import Columns, Dataset, read_data
+from uaf.data import Columns, Dataset
 from uaf.data.audit import NO_GROUPS, audit, group_fingerprint, loose, refuse_problems
 from uaf.data.rows import Row
+from uaf.data.sources import read_like
 from uaf.errors import InputError
 from uaf.evaluate.annotated import on_annotated
 from uaf.evaluate.cases import by_inputs, encode, judge
@@ -46,7 +46,7 @@ def evaluate(
         raise InputError("--record takes models in folders, not on the Hub.")
     with tempfile.TemporaryDirectory() as cache:  # each noise level meets the clean embeddings again
         loaded = [open_source(source, cache=Path(cache)) for source in sources]
-        dataset = audit(_read_like(data, columns or Columns(), loaded[0]))
+        dataset = audit(read_like(data, columns or Columns(), loaded[0].config.about.columns))
         refuse_problems(dataset, skip_bad)
         figures = _figures(dataset, sources, loaded, record)
     write_report(figures, Path(out))
@@ -86,15 +86,6 @@ def _figures(
             split = "test split" if any(row.split for row in rows) else f"held out from {dataset.name}"
             record_scores(source, card_scores(outcomes, model.labels, split))
     return {"data": dataset.name, "warnings": list(dict.fromkeys(warnings)), "results": results}
-
-
-def _read_like(data: FileName, columns: Columns, model: Model) -> Dataset:
-    """By the columns that the model was trained on, where these data have them and no others are named."""
-    trained = model.config.about.columns
-    likely = Columns(**{role: name or trained.get(role) for role, name in vars(columns).items()})
-    with suppress(InputError):
-        return read_data(data, likely)
-    return read_data(data, columns)
 
 
 def _cross_validated(data: Dataset, sources: Sequence[Source]) -> dict[str, Any]:

@@ -49,6 +49,9 @@ class Network(nn.Module):
         with full_precision(inputs):
             return self.fusion.head(self.names.index(name), embedding), signature
 
+    def familiarity(self, name: str, signature: Tensor) -> Tensor:
+        return self.stream(name).familiarity(signature)
+
     def fuse(self, outputs: Mapping[str, StreamOutput], present: Tensor | None = None) -> Fused:
         """Fuse the given streams. An output of one row, such as a photo's, joins every row of the others."""
         some = max((output.mu for output in outputs.values()), key=len)

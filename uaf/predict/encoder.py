@@ -169,4 +169,4 @@ class StreamEncoder:
     ) -> tuple[StreamOutput, Floats]:
         features = torch.from_numpy(self._frontends[name](inputs)).to(self.device)
         output, signature = self.network.encode(name, features, seconds, known)
-        return output, self.network.stream(name).familiarity(signature).cpu().numpy()
+        return output, self.network.familiarity(name, signature).cpu().numpy()

@@ -12,8 +12,8 @@ from uaf.predict.evidence import Screening
 from uaf.signal import Floats
 
 _NEIGHBOURS_S = 2.5
-_LOG_ODDS_LIMIT = 8
-_DETECTOR_LIMIT = 3  # however sure the detector is, the gate must agree
+LOG_ODDS_LIMIT = 8
+DETECTOR_LIMIT = 3  # however sure the detector is, the gate must agree
 _ENOUGH_CHUNKS, _ENOUGH_SHARE = 15, 0.02  # so many chunks in scope carry a long recording
 Doubles = NDArray[np.float64]
 
@@ -35,8 +35,8 @@ def scope_by_call(chunks: Screening, trust: Trust) -> Scope | None:
     None if all is background.
     """
     firsts, counts = chunks.calls()
-    gate = np.add.reduceat(chunks.gate.clip(-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT), firsts) / counts
-    own = gate + chunks.detector[firsts].clip(-_LOG_ODDS_LIMIT, _DETECTOR_LIMIT)
+    gate = np.add.reduceat(chunks.gate.clip(-LOG_ODDS_LIMIT, LOG_ODDS_LIMIT), firsts) / counts
+    own = gate + chunks.detector[firsts].clip(-LOG_ODDS_LIMIT, DETECTOR_LIMIT)
     scores = ((own + _neighbourhood_mean(chunks.call_spans[firsts, 0], own)) / 2).astype(np.float32)
     scores[chunks.detector[firsts] == NOT_A_CALL] = NOT_A_CALL
     inside = scores > (-math.inf if trust.scope_from is None else trust.scope_from)
@@ -51,7 +51,7 @@ def scope_by_recording(chunks: Screening, trust: Trust) -> Scope | None:
     voted = chunks.background < 0.5
     if not voted.any():
         return None
-    log_odds = chunks.gate[voted].clip(-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)
+    log_odds = chunks.gate[voted].clip(-LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
     nearby = _neighbourhood_mean(chunks.spans[voted, 0], log_odds)
     needed = min(math.ceil(len(nearby) / 2), max(_ENOUGH_CHUNKS, math.ceil(_ENOUGH_SHARE * len(nearby))))
     score, threshold = float(np.sort(nearby)[-needed]), trust.scope_from

@@ -3,15 +3,20 @@
 from typing import Literal
 
 import numpy as np
+import torch
 
+from uaf.data.surveyed import Survey
 from uaf.survey.events import EventTable, Indices, ranks
+from uaf.survey.variety import embed_events, most_varied
 
 Order = Literal["teach", "surest", "random", "skipped"]
+_HEARD = 400
+_WORTH_IF_SURE = 0.9
 
 
-def ordered(table: EventTable, order: Order) -> Indices:
+def ordered(survey: Survey, table: EventTable, order: Order) -> Indices:
     if order == "teach":
-        return _most_teaching(table)
+        return _most_teaching(survey, table)
     if order == "surest":
         return np.lexsort((table.chance, -table.confidence))
     return np.argsort(table.chance)
@@ -27,7 +32,18 @@ def worth_hearing(table: EventTable, ok: bool) -> Indices:
     return order[chosen[order]]
 
 
-def _most_teaching(table: EventTable) -> Indices:
+def _most_teaching(survey: Survey, table: EventTable) -> Indices:
+    """The first few hundred of `_in_turns` are heard, and the most varied of them come first."""
+    order = _in_turns(table)
+    if not (embeddings := embed_events(survey, [table[index] for index in order[:_HEARD]])):
+        return order
+    heard = order[list(embeddings)]
+    worth, kinds = np.where(table.ok[heard], _WORTH_IF_SURE, 1), (table.site[heard], table.label[heard])
+    first = heard[most_varied(torch.stack(list(embeddings.values())), worth, kinds, _HEARD // 3)]
+    return np.concatenate([first, order[~np.isin(order, first)]])
+
+
+def _in_turns(table: EventTable) -> Indices:
     """Sites take turns, and so do the labels at each. Of a label's events, two in three are its least sure,
     from different files, and one is drawn at random: a model is also wrong where it is sure.
     """

@@ -147,7 +147,7 @@ class Review:
 
     def _in_order(self, order: Order, label: str | None) -> Iterator[Event]:
         if order not in self._orders:
-            self._orders[order] = ordered(self.table, order)
+            self._orders[order] = ordered(self.survey, self.table, order)
         wanted = np.array([file.id not in self.missing for file in self.survey.files])[self.table.file]
         if label is not None:
             wanted &= self.table.label == self.survey.labels.index(label)

@@ -7,17 +7,17 @@ import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from uaf.checkpoint.about import check_wording, describe_model
 from uaf.checkpoint.locate import locate
 from uaf.checkpoint.store import read_checkpoint, write_checkpoint
 from uaf.data import Columns, Dataset, read_data
 from uaf.data.audit import NO_GROUPS, audit, refuse_problems, require_trainable
 from uaf.data.splits import development_rows
 from uaf.errors import InputError
+from uaf.evaluate.destination import WORK, claim, clear
 from uaf.evaluate.report import CROSS_VALIDATION, card_scores, write_cross_validation
 from uaf.predict.model import FileName, Model, load
 from uaf.progress import say
-from uaf.train.about import check_wording, describe_model
-from uaf.train.destination import WORK, claim, clear
 from uaf.train.folds import CrossValidation, training_negatives
 from uaf.train.loop import Hardware
 from uaf.train.prepare import usable_rows

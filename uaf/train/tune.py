@@ -11,11 +11,11 @@ from uaf.data import Dataset
 from uaf.data.splits import validation_fold
 from uaf.errors import InputError
 from uaf.evaluate.cases import score_rows
+from uaf.evaluate.destination import claim
 from uaf.evaluate.metrics import Predictions, choice_scores
 from uaf.nn.network import Network
 from uaf.predict.model import FileName, Model
 from uaf.progress import say
-from uaf.train.destination import claim
 from uaf.train.recipe import Recipe, Settings
 from uaf.train.run import Run, Setup
 
