@@ -1,4 +1,6 @@
-"""A plain SVM on the folds that training uses: `python -m benchmarks.baselines`."""
+"""A plain SVM on training's folds and on the test split: `python -m benchmarks.baselines [MODEL]...`."""
+
+import sys
 
 import librosa
 import numpy as np
@@ -14,7 +16,7 @@ from uaf.signal.decode import Recording
 from uaf.train.folds import held_out_folds, scorable_labels
 from uaf.train.recipe import read_recipe
 
-TASKS = {"pig-context": "pigs", "pig-valence": "pigs", "cat-context": "cats"}
+TASKS = {"pig-context": "pigs", "pig-valence": "pigs", "cat-context": "cats", "garden-birds": "birds"}
 
 
 def describe(row: Row, duration: bool) -> Floats:
@@ -27,20 +29,26 @@ def describe(row: Row, duration: bool) -> Floats:
     return np.concatenate([bands.mean(axis=1), bands.std(axis=1), change, [np.log(len(samples))] * duration])
 
 
-if __name__ == "__main__":
-    for name, data in TASKS.items():
-        recipe = read_recipe(name)
-        rows = split(rows_of(data, recipe.label_column))[0]
-        features = np.stack([describe(row, data == "pigs") for row in rows])
-        labels, truth = np.unique([row.label for row in rows], return_inverse=True)
-        guess = np.zeros_like(truth)
-        for held in held_out_folds(rows, recipe.calibration):
-            svm = make_pipeline(StandardScaler(), SVC(C=10, class_weight="balanced"))
-            guess[held] = svm.fit(np.delete(features, held, 0), np.delete(truth, held)).predict(
-                features[held]
-            )
-        scored = np.isin(labels[truth], list(scorable_labels(rows)))
-        Results("baselines")[name] = {
-            key: round(value, 4)
-            for key, value in choice_scores(truth[scored], guess[scored], len(labels)).items()
+def measure(name: str, data: str) -> dict[str, object]:
+    recipe = read_recipe(name)
+    rows, test = split([row for row in rows_of(data, recipe.label_column) if row.audio])
+    features = np.stack([describe(row, data == "pigs") for row in rows + test])
+    labels, truth = np.unique([row.label for row in rows + test], return_inverse=True)
+    trained, guess = np.arange(len(rows)), np.zeros_like(truth)
+    tested = np.arange(len(rows), len(truth))
+    for held in (*held_out_folds(rows, recipe.calibration), tested):
+        svm = make_pipeline(StandardScaler(), SVC(C=10, class_weight="balanced"))
+        kept = np.setdiff1d(trained, held)
+        guess[held] = svm.fit(features[kept], truth[kept]).predict(features[held])
+    scorable = trained[np.isin(labels[truth[trained]], list(scorable_labels(rows)))]
+    return {
+        part: {
+            key: round(value, 4) for key, value in choice_scores(truth[at], guess[at], len(labels)).items()
         }
+        for part, at in (("cross-validation", scorable), ("test", tested))
+    }
+
+
+if __name__ == "__main__":
+    for task in sys.argv[1:] or TASKS:
+        Results("baselines")[task] = measure(task, TASKS[task])

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 from PIL import Image
 
 from benchmarks.common import DATA, RUNS
 from uaf.data import read_data
-from uaf.signal import Floats
+from uaf.signal import Floats, backgrounds
 from uaf.signal.decode import Recording
+from uaf.signal.encode import write_audio
 
 FOLDER = RUNS / "inputs"
 RATE = 44_100
@@ -49,6 +51,35 @@ def spaced(count: int, seconds: int) -> Path:
         with soundfile.SoundFile(path, "w", RATE, 1) as file:
             for sound in islice(short, count):
                 file.write(hiss + np.pad(sound, (0, step - len(sound))))
+    return path
+
+
+def _barn(seconds: int) -> Floats:
+    """A fan, and 10 dB above it a call every 10 s."""
+    rng, step = np.random.default_rng(0), 10 * RATE
+    sound = np.tile(0.02 * backgrounds.fan(rng, 6 * step, RATE), seconds // 60)
+    for first, call in zip(range(RATE, len(sound), step), _sounds("pigs"), strict=False):
+        sound[first : first + len(call)] += call * (0.02 * 10**0.5 / call.std())
+    return sound.clip(-1, 1)
+
+
+def barn_hour() -> Path:
+    path = FOLDER / "barn-1h.wav"
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, _barn(3600), RATE)
+    return path
+
+
+def barn_mp3(hours: int) -> Path:
+    """Five minutes of the barn over and over, as bare frames: encoding it all would take minutes."""
+    path, piece = FOLDER / f"barn-{hours}h.mp3", FOLDER / "barn-piece.mp3"
+    if not piece.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        write_audio(piece, _barn(300), RATE, "libmp3lame", 64_000)
+    if not path.exists():
+        with av.open(piece) as container:
+            path.write_bytes(b"".join(map(bytes, container.demux())) * 12 * hours)
     return path
 
 

@@ -1,6 +1,7 @@
 """Every feature through every interface, beside the peers: `python -m benchmarks.speed [PART]...`.
 
-Run it on a quiet machine. Times are medians of warm runs, in seconds, on all cores.
+Each part is a function here, such as `barn`, and runs alone. Run it on a quiet machine.
+Times are medians of warm runs, in seconds, on all cores.
 """
 
 import re
@@ -18,11 +19,12 @@ from gradio_client import Client, handle_file
 import uaf
 from benchmarks import page
 from benchmarks.common import Results, birdnet_file, machine, timed
-from benchmarks.inputs import FOLDER_FILES, dense, many_calls, phone_photo
+from benchmarks.inputs import FOLDER_FILES, barn_hour, barn_mp3, dense, many_calls, phone_photo
 from tests.helpers import serving
 from uaf.birdnet.network import RATE as BIRDNET_RATE
 from uaf.nn.layers import folded
 from uaf.nn.network import Network
+from uaf.predict.sweep import NoiseSweep
 from uaf.signal.decode import Clip, Recording
 from uaf.train.recipe import read_recipe
 
@@ -78,15 +80,38 @@ def against_birdnet() -> None:
 
 
 def library() -> None:
-    pigs, birds, files = uaf.load("pig-context"), uaf.load("garden-birds"), sorted(many_calls().iterdir())
-    found = {
-        name: timed(partial(_record, pigs, dense("pigs", seconds)), repeats)
+    model = uaf.load("pig-context")
+    results["library"] = {
+        name: timed(partial(_record, model, dense("pigs", seconds)), repeats)
         for name, (seconds, repeats) in LENGTHS.items()
     }
-    found["folder"] = timed(lambda: [result.to_dict() for result in pigs.predict_many(files)], 1, warm=False)
-    found["files a second"] = round(FOLDER_FILES / found["folder"])
-    found["30 s and a photo"] = timed(partial(_record, birds, dense("birds", 30), phone_photo()), 5)
-    results["library"] = found
+
+
+def barn() -> None:
+    model, file = uaf.load("pig-context"), barn_hour()
+    seconds, events = timed(partial(_record, model, file), 3), len(model.predict(file).events)
+    results["an hour of barn"] = {
+        "seconds": seconds,
+        "times real time": round(3600 / seconds),
+        "events": events,
+    }
+
+
+def folder() -> None:
+    model, files = uaf.load("pig-context"), sorted(many_calls().iterdir())
+    list(model.predict_many(files[::10]))
+    seconds = timed(lambda: [result.to_dict() for result in model.predict_many(files)], 1, warm=False)
+    results["short calls"] = {"seconds": seconds, "files a second": round(FOLDER_FILES / seconds)}
+
+
+def photo() -> None:
+    """The slider's steps are timed without the page, for which see `timings`."""
+    model, files = uaf.load("garden-birds"), (dense("birds", 30), phone_photo())
+    sweep = NoiseSweep(model, *files, stretch=(None, None))
+    results["30 s and a photo"] = {
+        "answer": timed(partial(_record, model, *files), 7),
+        "slider's steps": timed(lambda: list(sweep.sweep()), 3),
+    }
 
 
 def _record(model: uaf.Model, *files: Path) -> object:
@@ -112,8 +137,13 @@ def cli() -> None:
     results["cli"] = found
 
 
-def ten_hours() -> None:
-    file, started, peak = dense("pigs", 36_000), time.perf_counter(), 0
+def memory() -> None:
+    one, ten = (_peak_memory(barn_mp3(hours)) for hours in (1, 10))
+    results["MP3"] = {"1 hour": one, "10 hours": ten, "growth": round(ten["peak MB"] / one["peak MB"] - 1, 3)}
+
+
+def _peak_memory(file: Path) -> dict[str, float]:
+    started, peak = time.perf_counter(), 0
     with tempfile.TemporaryDirectory() as scratch:
         command = [UAF, "predict", str(file), "--model", "pig-context", "--out", f"{scratch}/out.jsonl"]
         with subprocess.Popen(command) as process:
@@ -122,8 +152,7 @@ def ten_hours() -> None:
                 peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
                 time.sleep(0.02)
     assert process.returncode == 0
-    results["10 hours"] = {"seconds": round(time.perf_counter() - started, 1), "peak MB": peak // 1024}
-    file.unlink()
+    return {"seconds": round(time.perf_counter() - started, 1), "peak MB": peak // 1024}
 
 
 def http() -> None:
@@ -159,12 +188,15 @@ if __name__ == "__main__":
         for part in (
             against_the_paper,
             against_birdnet,
+            barn,
+            folder,
+            photo,
+            memory,
             library,
             cli,
             http,
             page.timings,
             page.crowd,
-            ten_hours,
         )
     }
     results["machine"] = machine()

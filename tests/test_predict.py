@@ -52,11 +52,20 @@ def test_the_record(pig_model, pig_file):
         assert ballots.count(whole["label"]) == max(map(ballots.count, ballots))
 
 
-@pytest.mark.parametrize("stream", ["waveform", "spectrogram"])
-def test_weight_leaves_the_noisy_stream(pig_model, pig_file, stream):
-    clean = pig_model.predict(pig_file)
-    noisy, again = (pig_model.predict(pig_file, noise=uaf.Noise(-10, stream)) for _ in range(2))
-    assert noisy.weights[stream] <= 0.6 * clean.weights[stream]  # the other stream doubts a synthetic pig too
+@pytest.mark.parametrize(
+    ("name", "stream", "kept"),
+    [
+        ("pig-valence", "waveform", 0.5),
+        ("pig-valence", "spectrogram", 0.5),
+        ("pig-context", "spectrogram", 0.5),
+        ("pig-context", "waveform", 0.56),  # short of half: its other stream doubts a synthetic pig too
+    ],
+)
+def test_weight_leaves_the_noisy_stream(name, pig_file, stream, kept):
+    model = uaf.load(name)
+    clean = model.predict(pig_file)
+    noisy, again = (model.predict(pig_file, noise=uaf.Noise(-10, stream)) for _ in range(2))
+    assert noisy.weights[stream] <= kept * clean.weights[stream]
     assert noisy.to_dict() == again.to_dict()
     np.testing.assert_array_equal(noisy.votes.spans, clean.votes.spans)
 
@@ -99,9 +108,7 @@ def test_silence_hiss_and_hum_never_get_a_label(name, tmp_path, monkeypatch):
         for sound in sounds:
             result = model.predict(write_wav(tmp_path / "a.wav", 0.1 * sound, 44_100))
             assert (result.label, result.confidence) == (None, None)
-            assert result.status == "no_call" or (
-                seconds < model.config.sound.chunk_s and not name.startswith("pig")
-            )
+            assert result.status == "no_call" or (seconds < model.config.sound.chunk_s and "birds" in name)
 
 
 def test_a_telephone_is_out_of_scope(pig_model, tmp_path):

@@ -84,8 +84,9 @@ def test_the_song_encoder_starts_from_timm_weights_and_predicts_without_them(pai
         changes = {"gate": False, "fit": {"learning_rate": 1e-9}, "network": {"streams": encoder}}
         return quick("birds-sound").changed(changes)
 
-    own = EfficientNet(EfficientNetSpec(), 3, 64).timm_tensors()
-    assert own["blocks.4.2.conv_dw.weight"].shape == (672, 1, 5, 5)
+    own = EfficientNet(
+        EfficientNetSpec(), 3, 64
+    ).timm_tensors()  # test_efficientnet.py checks these against timm
     (source := tmp_path / "source").mkdir()
     save_file(own, source / "model.safetensors")
     hub.add("tests/efficientnet", source)

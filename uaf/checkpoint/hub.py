@@ -2,19 +2,23 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
 import huggingface_hub as hub
+from yaml import YAMLError
 
-from uaf.checkpoint.card import write_card
+from uaf.checkpoint.card import card_text, write_card
 from uaf.checkpoint.config import Config
 from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, Source
 from uaf.errors import ModelError
 from uaf.hub.client import find_repo, hub_errors
 from uaf.hub.ids import HUB_ID, without_address
 from uaf.progress import say
+
+_USE = re.compile(r"^( +uaf predict recording\.wav --model ).*$", re.MULTILINE)
 
 
 def holds(info: hub.ModelInfo, source: Source) -> bool:
@@ -54,8 +58,33 @@ def check_card(config: Config, repo: str) -> None:
             ) from None
 
 
+def card_for(source: Source, config: Config, repo: str) -> str:
+    """The folder's card, with all that someone has added, under the repo's name. Else a fresh one."""
+    file, fresh = source.folder / CARD, card_text(config, repo)
+    if not file.exists():
+        return fresh
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    if text == card_text(config, source.folder.resolve().name):
+        return fresh
+    try:
+        card = hub.ModelCard(text, ignore_metadata_errors=True)
+    except (ValueError, YAMLError):
+        raise ModelError(
+            f"The metadata at the top of the {CARD} of {source.name} is not valid YAML."
+        ) from None
+    if card.data.license not in (None, config.about.licence):
+        raise ModelError(
+            f"The {CARD} of {source.name} gives the licence '{card.data.license}' and its {CONFIG} "
+            f"'{config.about.licence}': make them agree."
+        )
+    own = {key: value for key, value in vars(card.data).items() if value is not None}
+    vars(card.data).update(vars(hub.ModelCard(fresh).data) | own, model_name=repo.split("/")[-1])
+    card.text = _USE.sub(lambda line: line[1] + repo, card.text)
+    return str(card)
+
+
 def upload(source: Source, config: Config, repo: str, private: bool) -> str:
-    """Upload a checkpoint with a fresh card and nothing else. Returns the id pinned to the new commit."""
+    """Upload a checkpoint with its card and nothing else. Returns the id pinned to the new commit."""
     check_encoders(source, config)
     with hub_errors(repo), tempfile.TemporaryDirectory() as staging:
         api = hub.HfApi(token=True)
@@ -66,9 +95,10 @@ def upload(source: Source, config: Config, repo: str, private: bool) -> str:
         if info and info.private and not private:
             say(f"{repo} already exists and stays private: make it public in its settings on the Hub.")
         check_card(config, repo)
+        card = card_for(source, config, repo)
         repo = api.create_repo(repo, private=private, exist_ok=True).repo_id
         for name in (CONFIG, WEIGHTS):
             shutil.copyfile(source.folder / name, Path(staging, name))
-        write_card(config, repo, Path(staging))
+        Path(staging, CARD).write_text(card, encoding="utf-8")
         commit = api.upload_folder(repo_id=repo, folder_path=staging, commit_message="Upload a UAF model")
     return f"{repo}@{commit.oid}"

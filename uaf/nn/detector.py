@@ -1,6 +1,7 @@
 """The detector: a small network that marks calls frame by frame."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import torch
@@ -53,13 +54,16 @@ class Detector(nn.Module):
         self.head = nn.Linear(spec.width, len(OUTPUTS))
         self.to(memory_format=torch.channels_last)
 
+    def blocks(self, samples: int) -> int:
+        return math.ceil(samples / (self.hop * FLOOR_FRAMES))
+
     def features(self, sound: Tensor) -> Tensor:
         """Each mel band above its own nearby floor, and against the nearby peak: (batch, 2, bands, frames).
 
         So gain changes nothing. Digital silence is all zeros, and is no floor.
         """
         frames, before = math.ceil(sound.shape[1] / self.hop), (self.mel.size - self.hop) // 2
-        blocks = math.ceil(frames / FLOOR_FRAMES)
+        blocks = self.blocks(sound.shape[1])
         after = (blocks * FLOOR_FRAMES - 1) * self.hop + self.mel.size - before - sound.shape[1]
         padded = functional.pad(sound, (before, after), mode="replicate")
         power = self.mel.band_power(padded).unflatten(1, (blocks, FLOOR_FRAMES))
@@ -72,8 +76,12 @@ class Detector(nn.Module):
         maps = torch.stack([above * (3 / _ABOVE_FLOOR), levels * (2 / _RANGE)], dim=-1)
         return maps.flatten(1, 2)[:, :frames].permute(0, 3, 2, 1)
 
-    def forward(self, sound: Tensor) -> Tensor:
+    def forward(self, sound: Tensor, frames: Sequence[int] | None = None) -> Tensor:
+        """Each row is heard as ending after its number of `frames`, which must lie in the last block."""
         maps = self.features(sound)
+        if frames and min(frames) < maps.shape[-1]:
+            within = torch.arange(maps.shape[-1]) < torch.tensor(frames)[:, None]
+            maps = maps * within[:, None, None].to(maps.device)
         return torch.cat([self.mark(maps), maps[:, 0].mean(dim=1)[..., None] * (_ABOVE_FLOOR_DB / 3)], dim=2)
 
     def mark(self, maps: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +17,13 @@ from uaf.frontends.photo import PhotoSpec, frozen_photo_encoder
 from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import BACKGROUND, CALL, OTHER
 from uaf.nn.stream import KnownMaps
-from uaf.predict.detect import detect_calls
+from uaf.parallel import in_parallel
+from uaf.predict.detect import detect_calls, detect_in_clips
 from uaf.predict.evidence import EncodedPhoto, EncodedSound, Screening
 from uaf.predict.framing import closer_views
 from uaf.predict.species import screen_windows
 from uaf.signal import Floats
+from uaf.signal.calls import Call
 from uaf.signal.chunks import Chunk, chunks_of, cut_chunks, windows
 from uaf.signal.inputs import PHOTO_SIDE
 from uaf.signal.noise import Noise
@@ -39,6 +41,10 @@ class StreamEncoder:
         self.detector = checkpoint.detector
         self.sound, self.spec = checkpoint.config.sound, checkpoint.config.network
         self.batch = max(_BATCH_SAMPLES.get(device[:4], _BATCH_SAMPLES["cpu"]) // self.sound.chunk_samples, 1)
+        # A GPU takes one batch at a time, and a large frozen encoder shares its own work among the cores.
+        self.parallel = device == "cpu" and not any(
+            self.spec.streams[name].features.costly for name in self.spec.sound_streams
+        )
         self._bounds_familiarity = "audio" in checkpoint.config.trust.familiar_from
         self._frontends = {
             name: Frontend(stream.features, self.sound.sample_rate, device, cache)
@@ -62,7 +68,9 @@ class StreamEncoder:
         """Samples at the model's rate to the chunks of their calls."""
         if self.detector is None:
             return cut_chunks(blocks, self.sound)
-        calls = detect_calls(blocks, self.detector, self.sound.sample_rate)
+        return self._cut(detect_calls(blocks, self.detector, self.sound.sample_rate))
+
+    def _cut(self, calls: Iterable[Call]) -> Iterator[Chunk]:
         return (chunk for call in calls for chunk in chunks_of(call, self.sound))
 
     def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[EncodedSound]:
@@ -71,9 +79,26 @@ class StreamEncoder:
         if self._bounds_familiarity or self.spec.scores_species:  # which is judged before any noise
             noisy.discard(self.spec.familiarity_stream)
         clean = [name for name in self.spec.sound_streams if name not in noisy]
-        while batch := list(islice(chunks, self.batch)):
+
+        def hear(batch: list[Chunk]) -> EncodedSound:
             heard = self._hear(batch, clean)
-            yield self.hear_through(noise, batch, heard) if noise else heard
+            return self.hear_through(noise, batch, heard) if noise else heard
+
+        batches = iter(lambda: list(islice(chunks, self.batch)), [])
+        if not self.parallel:
+            return map(hear, batches)
+        return in_parallel(hear, batches, lambda batch: len(batch) < self.batch)
+
+    def listen_to_clips(self, clips: Sequence[Floats], noise: Noise | None) -> list[list[EncodedSound]]:
+        """`listen` for the samples of each of many short recordings, which share their batches."""
+        if self.detector is None:
+            chunks = [list(cut_chunks([clip], self.sound)) for clip in clips]
+        else:
+            found = detect_in_clips(clips, self.detector, self.sound.sample_rate)
+            chunks = [list(self._cut(calls)) for calls in found]
+        runs = list(self.listen(chain(*chunks), noise))
+        whole, bounds = runs and [EncodedSound.join(runs)], pairwise(accumulate(map(len, chunks), initial=0))
+        return [[run[first:last] for run in whole if last > first] for first, last in bounds]
 
     @torch.inference_mode()
     def _hear(self, chunks: Sequence[Chunk], names: Sequence[str]) -> EncodedSound:

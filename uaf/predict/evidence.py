@@ -27,12 +27,13 @@ class Screening(NamedTuple):
 
     def calls(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Each call's first chunk, and its number of chunks."""
-        firsts = np.flatnonzero(np.diff(self.call_spans[:, 0], prepend=-1))
-        return firsts, np.diff(firsts, append=len(self.spans))
+        starts = np.concatenate([[-1], self.call_spans[:, 0], [-1]])
+        bounds = (starts[1:] != starts[:-1]).nonzero()[0]
+        return bounds[:-1], bounds[1:] - bounds[:-1]
 
     @classmethod
     def join(cls, runs: list["Screening"]) -> "Screening":
-        return cls(*map(np.concatenate, zip(*runs, strict=True)))
+        return runs[0] if len(runs) == 1 else cls(*map(np.concatenate, zip(*runs, strict=True)))
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ import datetime
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from uaf.checkpoint.birdnet import with_birdnet_labels
@@ -30,7 +31,8 @@ from uaf.signal.photo import read_photo
 from uaf.signal.place import Location
 
 FileName = str | os.PathLike[str]
-_FILES_PER_BATCH = 256
+_SHORT_SAMPLES = 300_000  # recordings up to this length share their batches
+_WAITING_SAMPLES = 1_500_000
 
 
 def load(model: FileName, device: str | None = None) -> "Model":
@@ -99,38 +101,35 @@ class Model:
         """A result for each recording or photo, in order. A bad file gives an `error` result."""
         self.check_options(noise, location, min_confidence, date)
         shared: Evidence | None = None
-        waiting: list[tuple[FileName, Recording, int]] = []
-        batch: list[Chunk] = []
+        waiting: list[tuple[FileName, Recording, Floats]] = []
+        held = 0
 
         def flush() -> Iterator[Result]:
-            runs, first = list(self.encoder.listen(batch, noise)), 0  # at most one run
-            for file, recording, count in waiting:
-                sound = [heard[first : first + count] for heard in runs if count]
-                first += count
-                yield self.conclude(
-                    replace(shared or Evidence(), sound=sound), file, recording, min_confidence
-                )
+            nonlocal held
+            heard = self.encoder.listen_to_clips([clip for *_, clip in waiting], noise)
+            for (file, recording, _), sound in zip(waiting, heard, strict=True):
+                evidence = replace(shared or Evidence(), sound=sound)
+                yield self.conclude(evidence, file, recording, min_confidence)
             waiting.clear()
-            batch.clear()
+            held = 0
 
         for file in files:
             try:
-                if is_photo(Path(file)):
+                if is_photo(path := Path(file)):
                     yield from flush()
                     yield self.predict(photo=file, noise=noise, location=location, date=date)
                     continue
                 self.check_inputs(True, photo is not None, noise)
                 shared = shared or self._surroundings(photo, noise, location, date)
-                recording = Recording(Clip(Path(file)))
-                chunks = self.chunks(recording)
-                head = list(islice(chunks, self.encoder.batch))
-                if len(batch) + len(head) >= self.encoder.batch or len(waiting) >= _FILES_PER_BATCH:
-                    yield from flush()
-                if len(head) < self.encoder.batch:
-                    waiting.append((file, recording, len(head)))
-                    batch.extend(head)
+                recording = Recording(Clip(path))
+                blocks = recording.blocks(self.config.sound.sample_rate)
+                if len(head := _first_samples(blocks)) <= _SHORT_SAMPLES:
+                    waiting.append((file, recording, head))
+                    if (held := held + max(len(head), self.config.sound.chunk_samples)) >= _WAITING_SAMPLES:
+                        yield from flush()
                 else:
-                    sound = self.encoder.listen(chain(head, chunks), noise)
+                    yield from flush()
+                    sound = self.encoder.listen(self.encoder.chunks(chain([head], blocks)), noise)
                     yield self.conclude(replace(shared, sound=sound), file, recording, min_confidence)
             except InputError as error:
                 yield from flush()
@@ -204,3 +203,13 @@ class Model:
     ) -> Evidence:
         seen = None if photo is None else self.encoder.spoil(*self.frame(photo), noise)
         return Evidence(None, seen, self.encoder.place(location, date))
+
+
+def _first_samples(blocks: Iterator[Floats]) -> Floats:
+    """All of a short recording, or more than a short one has."""
+    head = [np.zeros(0, np.float32)]
+    for block in blocks:
+        head.append(block)
+        if sum(map(len, head)) > _SHORT_SAMPLES:
+            break
+    return np.concatenate(head)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from uaf.parallel import in_parallel
 from uaf.predict.evidence import EncodedSound, Evidence
 from uaf.predict.model import FileName, Model
 from uaf.predict.result import Result
@@ -70,10 +71,12 @@ class NoiseSweep:
 
     def sweep(self) -> Iterator[tuple[Noise, Result]]:
         """What `predict` gives for each step and target. Each encoder runs once for each step."""
-        assert self._stretch is not None
+        stretch = self._stretch
+        assert stretch is not None
         encoder, clean, targets = self.model.encoder, self._evidence, self.targets()
-        for snr_db in STEPS_DB:
-            noise, noisy = Noise(snr_db, "audio", *self._stretch), clean
+
+        def encode(snr_db: float) -> tuple[Noise, Evidence]:
+            noise, noisy = Noise(snr_db, "audio", *stretch), clean
             if clean.sound and self._chunks:
                 (whole,) = clean.sound
                 noisy = replace(noisy, sound=[EncodedSound.join(list(self._with_noise(whole, noise)))])
@@ -81,6 +84,9 @@ class NoiseSweep:
                 noisy = replace(
                     noisy, photo=encoder.spoil(self.clean.pixels, clean.photo, replace(noise, on="photo"))
                 )
+            return noise, noisy
+
+        for noise, noisy in (in_parallel if encoder.parallel else map)(encode, STEPS_DB):
             for target, streams in targets.items():
                 result = self.model.conclude(clean.taking(streams, noisy), self._file, self._recording)
                 yield replace(noise, on=target), result

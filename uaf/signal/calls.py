@@ -3,9 +3,8 @@
 Energy serves in training clips and in models without a detector. Its thresholds are all relative.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -67,49 +66,57 @@ class Span(NamedTuple):
     score: float = 0
 
 
+class Stretch(NamedTuple):
+    """A part of a stream. Calls that start past its `horizon` are left to the next."""
+
+    offset: int
+    samples: Floats
+    horizon: int
+
+    @property
+    def is_last(self) -> bool:
+        return self.horizon == len(self.samples)
+
+
 def find_calls(blocks: Iterable[Floats], spec: SoundSpec) -> Iterator[Call]:
     """The calls in order, by their energy."""
     rate = spec.sample_rate
     frame, context, longest = (round(seconds * rate) for seconds in (FRAME_S, _CONTEXT_S, MAX_CALL_S))
-    return stream_calls(blocks, partial(_spans, spec=spec), rate, frame, context, longest)
+    found = ((each, _spans(each.samples, spec)) for each in stretches(blocks, rate, frame, context, longest))
+    return calls_in(found, rate, longest)
 
 
-def stream_calls(
-    blocks: Iterable[Floats],
-    spans: Callable[[Floats], list[Span]],
-    rate: int,
-    frame: int,
-    context: int,
-    longest: int,
-) -> Iterator[Call]:
-    """What `spans` finds, in bounded memory. The result does not depend on where the blocks were cut.
+def stretches(
+    blocks: Iterable[Floats], rate: int, frame: int, context: int, longest: int
+) -> Iterator[Stretch]:
+    """Overlapping parts of a stream, in bounded memory.
 
-    `spans` works in steps of `frame` samples and looks at most `context` samples to each side.
+    They suit a search in steps of `frame` samples that looks at most `context` samples to each side.
     """
-    offset = done = 0
-    held: list[Floats] = []
-
-    def settle(samples: Floats, horizon: int) -> Iterator[Call]:
-        nonlocal done
-        for start, end, score in spans(samples):
-            for first in range(max(start, done - offset), min(end, horizon), longest):
-                last = min(first + longest, end)
-                done = offset + last
-                if last - first >= MIN_CALL_S * rate:
-                    yield Call(offset + first, samples[first:last], score)
-
+    offset, held = 0, list[Floats]()
     for block in blocks:
         held.append(block)
         if sum(map(len, held)) >= _HELD_S * rate:
             samples = np.concatenate(held)
             horizon = len(samples) - longest - context
-            yield from settle(samples, horizon)
-            done = max(done, offset + horizon)
+            yield Stretch(offset, samples, horizon)
             dropped = (horizon - context) // frame * frame
             held, offset = [samples[dropped:]], offset + dropped
-    if sum(map(len, held)):
-        samples = np.concatenate(held)
-        yield from settle(samples, len(samples))
+    if length := sum(map(len, held)):
+        yield Stretch(offset, np.concatenate(held), length)
+
+
+def calls_in(found: Iterable[tuple[Stretch, list[Span]]], rate: int, longest: int) -> Iterator[Call]:
+    """The spans found in each stretch, as calls of at most `longest` samples, each of them once."""
+    done = 0
+    for (offset, samples, horizon), spans in found:
+        for start, end, score in spans:
+            for first in range(max(start, done - offset), min(end, horizon), longest):
+                last = min(first + longest, end)
+                done = offset + last
+                if last - first >= MIN_CALL_S * rate:
+                    yield Call(offset + first, samples[first:last], score)
+        done = max(done, offset + horizon)
 
 
 def _spans(samples: Floats, spec: SoundSpec) -> list[Span]:

@@ -221,9 +221,7 @@ class Deployment:
 
 def _usual_models() -> list[str]:
     """The bundled ones. With UAF_NO_FETCH set, none for which the Space would fetch BirdNET."""
-    left_out = [
-        name for name in bundled_names() if is_forbidden() and read_config(locate(name)).uses_birdnet
-    ]
+    left_out = [name for name in bundled_names() if is_forbidden() and read_config(locate(name)).uses_birdnet]
     for name in left_out:
         say(f"{name} is left out, because UAF_NO_FETCH is set.")
     return [name for name in bundled_names() if name not in left_out]
