@@ -4,6 +4,7 @@ Its method was chosen on training and validation rows, with other draws than the
 """
 
 import csv
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,13 +18,16 @@ import numpy as np
 from numpy.random import Generator
 
 import uaf
-from benchmarks.common import DATA, ROOT, Results, machine, scores, timed
+from benchmarks import world
+from benchmarks.common import DATA, ROOT, Results, birdnet_file, machine, scores, timed
 from benchmarks.labs import without
+from uaf.birdnet.files import VARIABLE
 from uaf.data import Columns, Dataset, read_data
+from uaf.data.reviewed import NOT_A_CALL
 from uaf.data.rows import Row
 from uaf.data.surveyed import Survey
 from uaf.evaluate.cases import score_rows
-from uaf.signal.decode import Recording
+from uaf.signal.decode import Clip, Recording
 from uaf.survey import Review, survey
 
 DRAWS = 5
@@ -158,6 +162,24 @@ def kept(results: Results, split: str = "test") -> None:
         )
 
 
+def birds(results: Results) -> None:
+    """`world-birds` adapted to the soundscapes' validation half, and scored on the other."""
+    os.environ[VARIABLE] = str(birdnet_file())
+    taught, test = (world.rows_in("soundscapes/clips.csv", side) for side in (False, True))
+    rows = [
+        Row(row["file"].name, row["birds"] or NOT_A_CALL, Clip(row["file"]), location=world.PLACE)
+        for row in taught
+    ]
+    true = world.flags([row["birds"].split(";") for row in test])
+    with tempfile.TemporaryDirectory() as out:
+        adaptation = uaf.adapt(Dataset("soundscapes", rows), "world-birds", out)
+    answers = list(adaptation.model.predict_many([row["file"] for row in test], location=world.PLACE))
+    assert adaptation.comparison
+    results["world-birds on soundscapes"] = world.list_scores(world.listed(answers), true) | {
+        "its own estimate": round(adaptation.comparison.after, 4)
+    }
+
+
 def speed(results: Results) -> None:
     """The whole command, on 50 calls."""
     rows = some_of_each(
@@ -182,6 +204,6 @@ def speed(results: Results) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (labs, kept, speed)}
+    parts = {part.__name__: part for part in (labs, kept, birds, speed)}
     for name in sys.argv[1:] or parts:
         parts[name](Results("adapt"))

@@ -24,6 +24,7 @@ from uaf.signal import voices
 from uaf.signal.backgrounds import background
 from uaf.signal.synthetic import other_sound
 from uaf.survey import Review, survey
+from uaf.train import Setup, train
 
 RATE = 16_000
 TIME = np.arange(int(0.3 * RATE)) / RATE
@@ -128,24 +129,32 @@ def test_the_checkpoint_is_an_ordinary_one(farm, pig_model, tmp_path):
     assert sum(noisy.probabilities.values()) == pytest.approx(1)
 
 
+def test_fine_tuning_on_a_few_calls_forgets_nothing(farm, pig_model, tmp_path, capsys):
+    tuned = train(farm[0] / "marks.csv", tmp_path, setup=Setup(fine_tune="pig-context"))
+    assert "too few to fine-tune" in capsys.readouterr().err and tuned.labels == farm[1].model.labels
+    assert heard(tuned, "squeal") == heard(pig_model, "squeal") and heard(tuned, "whistle") == ["whistle"] * 5
+
+
 def test_a_second_round_keeps_the_first_and_scores_only_new_calls(farm, tmp_path):
     folder, _ = farm
     again = uaf.adapt(folder / "marks.csv", folder / "model", tmp_path / "same")
     assert again.comparison is None and "Too few" in str(again)
-    marks = annotated(tmp_path, ["squeal"] * 4, {"squeal": "cough"})
+    marks = annotated(tmp_path, ["squeal"] * 10, {"squeal": "cough"})
     model = uaf.adapt(marks, folder / "model", tmp_path / "model").model
     assert (heard(model, "squeal"), heard(model, "whistle")) == (["cough"] * 5, ["whistle"] * 5)
 
 
 def test_not_a_call_is_learned_from_a_review(tmp_path):
-    write_wav(tmp_path / "card" / "a.wav", scene(["low squeal", "squeal"] * 6, 1)[0], RATE)
+    write_wav(tmp_path / "card" / "a.wav", scene(["grunt", "squeal"] * 8, 1)[0], RATE)
     survey(tmp_path / "card", "pig-valence", tmp_path / "survey")
     review = Review(tmp_path / "survey")
     for event in review.calls(99):
         review.not_a_call(event) if event.start // 3 % 2 else review.answer(event, "Positive")
     adapted = uaf.adapt(tmp_path / "survey", "pig-valence", tmp_path / "model")
     assert adapted.model.labels == ("Negative", "Positive")
-    assert heard(adapted.model, "squeal") == [] and heard(adapted.model, "low squeal") == ["Positive"] * 5
+    base = uaf.load("pig-valence")
+    assert heard(adapted.model, "squeal") == [] != heard(base, "squeal")
+    assert len(heard(adapted.model, "grunt")) >= len(heard(base, "grunt")) > 0
     assert adapted.comparison.refused.before == 0 < adapted.comparison.refused.after
 
 

@@ -127,6 +127,22 @@ def test_a_photo_joins_the_sound_or_leaves_the_answer_to_it(model, song, tmp_pat
 
 
 @needs_birdnet
+def test_it_adapts_to_a_local_dialect(model, tmp_path):
+    def dialect(seed):
+        return cuckoo(6, 0.002 + seed / 1_000)[::2]
+
+    for seed in range(4):
+        write_wav(tmp_path / "calls" / "Upupa epops" / f"{seed}.wav", dialect(seed), RATE)
+        write_wav(tmp_path / "calls" / CUCKOO / f"{seed}.wav", cuckoo(3, 0.002 + seed / 1_000), RATE)
+    adapted = uaf.adapt(tmp_path / "calls", "world-birds", tmp_path / "model")
+    assert adapted.model.labels == model.labels and "BirdNET" in adapted.model.config.credit
+    before, after = (each.predict_samples(dialect(5)) for each in (model, adapted.model))
+    assert before.label != after.label == "Eurasian Hoopoe"
+    assert adapted.model.predict_samples(cuckoo(3)).label == CUCKOO
+    assert len((tmp_path / "model" / "README.md").read_text()) < 20_000
+
+
+@needs_birdnet
 @pytest.mark.parametrize(("spoiled", "cause"), [("labels", "6,522 labels"), ("range_model", "range model")])
 def test_files_of_another_kind_are_named(model, tmp_path, monkeypatch, spoiled, cause):
     good = files.find_files()

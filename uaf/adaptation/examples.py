@@ -82,7 +82,7 @@ def read_examples(
     ]
     if len(heard) < len(data.rows):
         say("A model adapts on sound alone, so the photos are not used.")
-    data = audit(data.with_rows(heard))
+    data = audit(data.with_rows(heard), several=config.network.scores_species)
     refuse_problems(data, skip_bad)
     rows = [row for row in data.rows if row.split != "test"]
     if held := len(data.rows) - len(rows):
@@ -92,10 +92,10 @@ def read_examples(
         Example(
             row,
             row.audio,
-            frozenset(filter(None, [spelled[row.label]])),
+            frozenset(filter(None, map(spelled.get, row.labels))),
             None if denied is None else frozenset(denied[row.audio]),
         )
-        for row in rows
+        for row in {row.fingerprints: row for row in rows}.values()  # a clip has a row for each label
         if row.audio
     ]
     if not any(example.labels for example in examples):

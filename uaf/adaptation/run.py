@@ -13,8 +13,9 @@ from uaf.adaptation.examples import Example, new_labels, read_examples
 from uaf.adaptation.scoring import Said, hear, hold_out
 from uaf.adaptation.species import SpeciesTeacher
 from uaf.checkpoint.about import describe_model
+from uaf.checkpoint.birdnet import with_birdnet_labels
 from uaf.checkpoint.config import MOST_ADAPTERS, Config, Score
-from uaf.checkpoint.locate import locate
+from uaf.checkpoint.locate import Source, locate
 from uaf.checkpoint.store import Checkpoint, read_checkpoint, revision, write_checkpoint
 from uaf.data import Columns, Dataset
 from uaf.data.audit import group_fingerprint
@@ -51,19 +52,18 @@ def adapt(
 ) -> Adaptation:
     """Adapt `model` to a reviewed survey or any other labelled data, into the folder `out`."""
     source, folder = locate(model), Path(out).expanduser()
-    if folder.exists() and folder.samefile(source.folder):
-        raise InputError(f"{out} is the model to adapt, which would be lost: choose another --out.")
     with claim(folder, overwrite, True):
-        base = read_checkpoint(source)
-        name = f"{source.name}@{revision(source, base.config)}"
-        adaptation = adapt_checkpoint(base, name, data, folder, columns or Columns(), skip_bad)
-    return adaptation
+        return adapt_checkpoint(source, data, folder, columns or Columns(), skip_bad)
 
 
 def adapt_checkpoint(
-    base: Checkpoint, name: str, source: FileName | Dataset, out: Path, columns: Columns, skip_bad: bool
+    model: Source, source: FileName | Dataset, out: Path, columns: Columns, skip_bad: bool
 ) -> Adaptation:
     """The same into a folder that is claimed already."""
+    if out.samefile(model.folder):
+        raise InputError(f"{out} is the model to adapt, which would be lost: choose another --out.")
+    stored = read_checkpoint(model)
+    base, name = with_birdnet_labels(stored), f"{model.name}@{revision(model, stored.config)}"
     if not base.config.network.sound_streams:
         raise InputError(
             "A model adapts on sound, and this one takes photos only: use `uaf train --fine-tune`."

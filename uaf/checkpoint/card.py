@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _INPUTS = {"audio": "sound", "photo": "photo", "audio+photo": "sound and photo"}
 _BIRDNET_LABELS = "BirdNET's 6,422 birds, under the English names in its files. Among them:"
+_MOST_LABELS = 100
 _GENERAL_LIMIT = "It knows only the labels above, and does less well on recordings unlike its training data."
 
 
@@ -46,8 +47,10 @@ def card_text(config: Config, name: str) -> str:
     labels = [
         f"| {_text(label)} | {_text(config.display(label))} | "
         f"{_text(config.wording(label).scientific or config.wording(label).explanation)} |"
-        for label in config.labels
+        for label in config.labels[:_MOST_LABELS]
     ]
+    if (more := len(config.labels) - _MOST_LABELS) > 0:
+        labels.append(f"| and {more:,} more | | |")
     by_sound = [_BIRDNET_LABELS, ""] * bool(config.birdnet)
     sections = {
         "Use": ["    " + shlex.join(["uaf", "predict", "recording.wav", "--model", name])],

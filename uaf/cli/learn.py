@@ -9,12 +9,12 @@ from uaf.cli.predict import MODEL_HELP
 
 Data = Annotated[str, Argument(help="A manifest, a folder, a Parquet file, or owner/name on the Hub.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
-RecipeName = Annotated[
-    str | None, Option(metavar="NAME|FILE", help="[default: default, or birds with photos]")
-]
+RecipeName = Annotated[str | None, Option(metavar="NAME|FILE", help="[default: chosen from the data]")]
 Epochs = Annotated[int | None, Option(min=1, help="[default: the recipe's]")]
 Seed = Annotated[int, Option(min=0, max=2**31)]
-Negatives = Annotated[str | None, Option(metavar="DATA", help="Sounds that are not your animal.")]
+Negatives = Annotated[
+    list[str] | None, Option(metavar="DATA", help="Other sounds, or other species. It can be repeated.")
+]
 LabelColumn = Annotated[str | None, Option(help="The manifest's column of labels.")]
 GroupColumn = Annotated[str | None, Option(help="Its column of animals, pens or litters.")]
 SiteColumn = Annotated[str | None, Option(help="Its column of farms or labs.")]

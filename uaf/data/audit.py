@@ -6,6 +6,7 @@ from dataclasses import replace
 from uaf.data import checks
 from uaf.data.checks import NO_GROUPS, collect, fingerprint, origins
 from uaf.data.rows import FOLDERS, Dataset, Row, keys_by_value, listed, loose
+from uaf.data.several import share_labels, split_labels
 from uaf.errors import InputError
 from uaf.progress import say, track
 
@@ -17,11 +18,16 @@ def group_fingerprint(row: Row) -> int:
     return fingerprint(f"group {row.site} {row.group}".encode())
 
 
-def audit(data: Dataset) -> Dataset:
-    """The usable rows, each with a group and fingerprints, and what was wrong with the others."""
+def audit(data: Dataset, several: bool = False) -> Dataset:
+    """The usable rows, each with a group and fingerprints, and what was wrong with the others.
+
+    With `several`, a clip may have several labels, and gets a row for each.
+    """
     if data.audited:
         return data
     data = replace(data.with_rows(data.rows), audited=True, grouped=any(row.group for row in data.rows))
+    if several:
+        split_labels(data)
     for field in ("label", "group", "site"):
         checks.unify_spelling(data, field)
     rows, data.rows = data.rows, []
@@ -31,9 +37,11 @@ def audit(data: Dataset) -> Dataset:
         except InputError as error:
             data.problems.append(f"{row.origin}: {error}")
     checks.check_recordings_without_calls(data)
-    checks.drop_repeats(data)
+    checks.drop_repeats(data, several)
     checks.check_groups(data)
     checks.give_each_photo_one_group(data)
+    if several:
+        share_labels(data)
     return data
 
 

@@ -72,24 +72,25 @@ def check_recordings_without_calls(data: Dataset) -> None:
             data.problems.append(str(error))
 
 
-def drop_repeats(data: Dataset) -> None:
+def drop_repeats(data: Dataset, several: bool) -> None:
     """A photo may serve many recordings, so a row repeats another only if its first input does."""
-    kept: dict[int, Row] = {}
+    kept: dict[tuple[int, str], Row] = {}
+    firsts: dict[int, Row] = {}
     splits: dict[int, Row] = {}
     repeats = []
     for row in data.rows:
-        twin = kept.get(row.fingerprints[0])
+        twin = firsts.get(row.fingerprints[0])
         rivals = [splits.setdefault(each, row) for each in row.fingerprints]
         if rival := next((each for each in rivals if (each.split == "test") != (row.split == "test")), None):
             data.problems.append(f"{row.origin}: {row.name} duplicates {rival.origin} across splits.")
         elif twin and twin.split != row.split:
             data.problems.append(f"{row.origin}: {row.name} duplicates {twin.origin} across splits.")
-        elif twin and twin.label != row.label:
+        elif twin and twin.label != row.label and not (several and row.audio):
             data.problems.append(f"{row.origin}: {row.name} duplicates {twin.origin} under another label.")
-        elif twin:
+        elif (key := (row.fingerprints[0], row.label)) in kept:
             repeats.append(row)
         else:
-            kept[row.fingerprints[0]] = row
+            kept[key] = replace(row, group=firsts.setdefault(key[0], row).group)
     data.rows = list(kept.values())
     data.note_left_out({row.origin: "a repeat of an earlier row, which counts once" for row in repeats})
 

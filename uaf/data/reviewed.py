@@ -20,7 +20,9 @@ def labelled_calls(survey: Survey, answers: Iterable[Answer]) -> list[Answer]:
     """By recording and time."""
     calls = [answer for answer in answers if answer.kind in ("call", "missed")]
     if not calls:
-        raise InputError(f"No call in {survey.folder.name} has been reviewed: run `uaf review` on it first.")
+        raise InputError(
+            f"No call in {survey.folder.name} has been reviewed as a real one: run `uaf review` on it."
+        )
     return sorted(calls, key=lambda call: (call.file, call.key))
 
 

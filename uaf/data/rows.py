@@ -35,6 +35,12 @@ class Row:
     split: str = ""  # train, validation, test, or empty
     fingerprints: tuple[int, ...] = ()  # of the content, filled in by the audit
     rate: int = 0  # likewise
+    also: tuple[str, ...] = ()  # likewise: further labels of the same sound, where several are allowed
+    other_species: bool = False  # of a negative
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.label, *self.also
 
     @property
     def name(self) -> str:

@@ -55,8 +55,9 @@ def read_data(
 def read_like(data: str | os.PathLike[str], columns: Columns, trained: Mapping[str, str]) -> Dataset:
     """By the columns that a model was `trained` on, where these data have them and no others are named."""
     likely = Columns(**{role: name or trained.get(role) for role, name in vars(columns).items()})
-    with suppress(InputError):
-        return read_data(data, likely)
+    if likely != columns:
+        with suppress(InputError):
+            return read_data(data, likely)
     return read_data(data, columns)
 
 

@@ -11,6 +11,7 @@ from uaf.checkpoint.config import Config, Trust
 from uaf.evaluate.cases import Outcome, by_inputs
 from uaf.evaluate.metrics import Array, Predictions
 from uaf.predict.votes import temper
+from uaf.signal.acoustics import Share
 from uaf.spec import Spec
 
 _NEVER = 2.0
@@ -25,6 +26,11 @@ class CalibrationSpec(Spec):
     keep_familiar: float = Field(default=0.995, gt=0, le=1)  # likewise, the distance from the training data
     strictest_scope: float = 1.0  # log-odds: a gate that finds its task easy still allows for new rooms
     ok_scope_margin: float = Field(default=1, ge=0)  # a call that passes by less may not be one: never `ok`
+    # For a species model: the shares of other species that may be `ok` and that must be called another...
+    unknown_ok: dict[Literal["audio", "photo"], Share] = {"audio": 0.055, "photo": 0.03}
+    unknown_told: dict[Literal["audio", "photo"], Share] = {"audio": 0.62, "photo": 0.88}
+    known_lost: Share = 0.08  # ...unless more of its own would be
+    false_disagreement: Share = 0.07  # of the sounds and photos of one species
 
 
 def calibrate(outcomes: Sequence[Outcome], config: Config, spec: CalibrationSpec, gated: bool) -> Trust:

@@ -63,7 +63,11 @@ def encode(model: Model, rows: Sequence[Row], *noises: Noise | None) -> list[Cas
 
 def judge(model: Model, cases: Sequence[Case]) -> Iterator[Outcome]:
     for case in cases:
-        yield Outcome(case.row, case.inputs, model.judge.decide(case.evidence), case.made_up)
+        result = model.judge.decide(case.evidence)
+        row = case.row
+        if result.guess in row.also:  # of several labels, any is right
+            row = replace(row, label=result.guess or "")
+        yield Outcome(row, case.inputs, result, case.made_up)
 
 
 def by_inputs(outcomes: Sequence[Outcome]) -> dict[Inputs, list[Outcome]]:

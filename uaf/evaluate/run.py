@@ -46,7 +46,9 @@ def evaluate(
         raise InputError("--record takes models in folders, not on the Hub.")
     with tempfile.TemporaryDirectory() as cache:  # each noise level meets the clean embeddings again
         loaded = [open_source(source, cache=Path(cache)) for source in sources]
-        dataset = audit(read_like(data, columns or Columns(), loaded[0].config.about.columns))
+        config = loaded[0].config
+        dataset = read_like(data, columns or Columns(), config.about.columns)
+        dataset = audit(dataset, several=config.network.scores_species)
         refuse_problems(dataset, skip_bad)
         figures = _figures(dataset, sources, loaded, record)
     write_report(figures, Path(out))

@@ -194,10 +194,12 @@ class AdaptedSpecies(Adapted):
         distances, before = exemplars(features), logits[:, self.taught]
         fitted = self.base_weight * before + kernel(distances) @ self.coefficients + self.bias
         logits[:, self.taught] = after = before.lerp(fitted, exemplars.nearness(distances, _SPECIES_REACH))
-        # A window holds a call if a species now says so, but it gains no more than that species did.
+        # A window holds a call if a species now says so, and no unknown one, by no more than that gained.
         best = after.amax(dim=1)
         short = best + logits[:, OTHER_SOUND].relu() - logits[:, ANY_CALL]
-        logits[:, ANY_CALL] += short.minimum(best - before.amax(dim=1)).relu()
+        gain = (best - before.amax(dim=1)).relu()
+        logits[:, ANY_CALL] += short.minimum(gain).relu()
+        logits[:, ANOTHER] -= gain
         return output._replace(logits=logits)
 
 

@@ -132,9 +132,14 @@ class DecisionHeads(Fusion):
         super().__init__()
         self.sizes, self.dropout = [(width, 0) for width in widths], nn.Dropout(spec.dropout)
         self.classifiers = nn.ModuleList(nn.Linear(width, classes + len(EXTRA_OUTPUTS)) for width in widths)
+        self._hears = [name in spec.sound_streams for name in spec.streams]
 
     def head(self, stream: int, embedding: Tensor) -> StreamOutput:
-        return StreamOutput(embedding, embedding[:, :0], self.classifiers[stream](self.dropout(embedding)))
+        logits = self.classifiers[stream](self.dropout(embedding))
+        if self._hears[stream]:  # where an unknown species sings, each known one may be a mistake for it
+            labels, extras = logits.tensor_split([ANOTHER], dim=1)
+            logits = torch.cat([labels - functional.softplus(extras[:, :1]), extras], dim=1)
+        return StreamOutput(embedding, embedding[:, :0], logits)
 
 
 def _without_sigma(logits: Tensor, shares: Tensor) -> Fused:

@@ -26,8 +26,9 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.spec, self.classes, self.names = spec, classes, list(spec.streams)
+        prototypes = classes + spec.scores_species  # the last is of other species
         self.streams = nn.ModuleList(
-            Stream(stream, sound, classes, (backbones or {}).get(name))
+            Stream(stream, sound, prototypes, (backbones or {}).get(name))
             for name, stream in spec.streams.items()
         )
         self._timed = spec.sound_streams if spec.duration else []

@@ -20,7 +20,7 @@ from uaf.nn.stream import KnownMaps
 from uaf.parallel import in_parallel
 from uaf.predict.detect import detect_calls, detect_in_clips
 from uaf.predict.evidence import EncodedPhoto, EncodedSound, Screening
-from uaf.predict.framing import closer_views
+from uaf.predict.framing import WELL_FRAMED, closer_views, needs_closer_look
 from uaf.predict.species import screen_windows
 from uaf.signal import Floats
 from uaf.signal.calls import Call
@@ -32,7 +32,6 @@ from uaf.signal.place import Location, place_row
 
 _BATCH_SAMPLES = {"cpu": 1_500_000, "cuda": 1 << 22}
 _SILENT = 1e-7
-_WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
 
 
 class StreamEncoder:
@@ -160,12 +159,12 @@ class StreamEncoder:
         (name,) = self.spec.inputs["photo"]
         spec = self.spec.streams[name].features
         assert isinstance(spec, PhotoSpec)
-        if spec.frozen and views[0][1].familiarity < _WELL_FRAMED and max(image.size) > 1.5 * PHOTO_SIDE:
+        if spec.frozen and needs_closer_look(image.size, views[0][1].familiarity):
             encoder = frozen_photo_encoder(spec.model, self.device)
             for view in closer_views(image, encoder, self.network.stream(name).locator):
                 pixels = to_pixels(view, PHOTO_SIDE, PHOTO_SIDE)
                 views.append((pixels, self._see(pixels)))
-                if views[-1][1].familiarity >= _WELL_FRAMED:
+                if views[-1][1].familiarity >= WELL_FRAMED:
                     break
         return max(views, key=lambda view: view[1].familiarity)
 

@@ -8,11 +8,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from uaf.frontends.photo import FrozenPhotoEncoder
+from uaf.signal.inputs import PHOTO_SIDE
 from uaf.signal.photo import to_pixels
 
 _SEARCH_PIXELS = 392 * 294
 _PATCH = 14
+WELL_FRAMED = 0.7  # the familiarity from which a photo needs no closer look
 _MARGINS = (1.15, 0.6)  # the side of each view, against that of the patches that look like the subject
+
+
+def needs_closer_look(size: tuple[int, int], familiarity: float) -> bool:
+    return familiarity < WELL_FRAMED and max(size) > 1.5 * PHOTO_SIDE
 
 
 def closer_views(image: Image.Image, encoder: FrozenPhotoEncoder, locator: Tensor) -> Iterator[Image.Image]:

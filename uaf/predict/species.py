@@ -115,11 +115,13 @@ class SpeciesJudge:
             return replace(result, status="out_of_scope")
         events = Events.of_windows(labels, windows.spans, _odds(best) * voted[:, None], choices, trust)
         result.familiarity = float(windows.familiarity[voted].mean())
-        if not events.ok.any() and result.familiarity < trust.known_from.get("audio", -np.inf):
+        ok_from = trust.ok_known_from.get("audio", -np.inf)
+        clear = (events.confidences[events.ok] >= 1 / (1 + _odds(-np.array(ok_from)))).any()
+        if not clear and result.familiarity < trust.known_from.get("audio", -np.inf):
             return self._another(result, len(labels))
         result.found = events
         backed = events.ok[events.choices == pooled.argmax()].any()
-        if backed and pooled.max() >= trust.ok_known_from.get("audio", -np.inf):
+        if backed and pooled.max() >= ok_from:
             sure = (result.confidence or 0) >= self.config.trust.ok_from.get("audio", 0)
             result.status = "ok" if sure else "unsure"
         return result

@@ -27,9 +27,9 @@ class WaveformSpec(Features):
 
 
 class MelSpec(Features):
-    """`mel` is log-mel, `paper-mel` the paper's 128x128 stack, `mfcc` cepstra after spectral subtraction."""
+    """The kinds are described in features.py."""
 
-    kind: Literal["mel", "paper-mel", "mfcc"] = "mel"
+    kind: Literal["mel", "mel-and-floor", "paper-mel", "mfcc"] = "mel"
     window_ms: float = Field(default=32, ge=1, le=200)
     hop_ms: float = Field(default=12.5, ge=1, le=200)
     bands: int = Field(default=64, ge=8, le=256)

@@ -13,6 +13,7 @@ from uaf.signal.feature_specs import MelSpec
 PAPER_SIDE = 128
 _TINY = 1e-10
 _BANK_BLOCKS = 4
+_FLOOR_FRAMES = 8
 _CACHED_VALUES = 1 << 19
 
 
@@ -100,6 +101,21 @@ class Mel(nn.Module):
         return self.relative_db(self.band_power(windows))[:, None] * (2 / self.spec.range_db) + 1
 
 
+class MelAndFloor(Mel):
+    """Log-mel, and each band above its own floor: there a faint song looks the same in any steady noise."""
+
+    def forward(self, windows: Tensor) -> Tensor:
+        power = self.band_power(windows)
+        power = (power / power.amax(dim=(1, 2), keepdim=True).clamp_min(1e-30)).mT
+        blocks = functional.avg_pool1d(power, _FLOOR_FRAMES, ceil_mode=True)
+        silent = blocks.amax(dim=1, keepdim=True) < _TINY  # as around a short clip, and so no floor
+        rank = ((~silent).sum(dim=2, keepdim=True) // 5 - 1).clamp_min(0)
+        floor = blocks.masked_fill(silent, 1).sort().values.take_along_dim(rank, dim=2)
+        decibels, floor_db = ((each + 1e-6).log() * (10 / math.log(10)) for each in (power, floor))
+        above = (decibels - floor_db).clamp(0, 45) / 17.5 - 0.5
+        return torch.stack([above, decibels.clamp_min(-self.spec.range_db) * (2 / self.spec.range_db) + 1], 1)
+
+
 class PaperMel(Mel):
     """Log-mel with its first and second differences, resized to a square and scaled from 0 to 1."""
 
@@ -130,4 +146,9 @@ class Mfcc(Mel):
         return (self.basis.T @ self.relative_db(self.mel(cleaned)))[:, None]
 
 
-MEL_KINDS: dict[str, type[Mel]] = {"mel": Mel, "paper-mel": PaperMel, "mfcc": Mfcc}
+MEL_KINDS: dict[str, type[Mel]] = {
+    "mel": Mel,
+    "mel-and-floor": MelAndFloor,
+    "paper-mel": PaperMel,
+    "mfcc": Mfcc,
+}

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from numpy.random import Generator
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from torch import Tensor
 from torchaudio.functional import add_noise
 
 from uaf.signal import Floats
 from uaf.signal.acoustics import AcousticsSpec, change_speed, chosen, record, reverberate, uniform
+from uaf.signal.inputs import PHOTO_SIDE
 from uaf.signal.scenes import Samples
 
 
@@ -54,11 +55,21 @@ def record_elsewhere(
     return record(windows, spec, rate, rng) * mask
 
 
-def vary_photo(image: Image.Image, rng: Generator) -> Image.Image:
+def vary_photo(image: Image.Image, rng: Generator, sides: tuple[float, float] = (0.7, 1)) -> Image.Image:
     """The bird paper's augmentations: a random crop, a flip and a change of brightness."""
-    size = np.array(image.size) * rng.uniform(0.7, 1)
+    size = np.array(image.size) * rng.uniform(*sides)
     corner = (np.array(image.size) - size) * rng.random(2)
     left, top, right, bottom = np.concatenate([corner, corner + size]).round().astype(int).tolist()
     image = image.crop((left, top, right, bottom))
     image = ImageOps.mirror(image) if rng.random() < 0.5 else image
     return ImageEnhance.Brightness(image).enhance(rng.uniform(0.7, 1.3))
+
+
+def from_afar(image: Image.Image, rng: Generator) -> Image.Image:
+    """The photo as a small part of a wider one, whose surroundings are its own edges, blurred."""
+    size = (np.array(image.size) / max(image.size) * PHOTO_SIDE * rng.uniform(0.25, 0.6)).astype(int).clip(1)
+    small, (left, top) = image.resize(size.tolist()), rng.integers(PHOTO_SIDE - size).tolist()
+    margins = (top, PHOTO_SIDE - top - small.height), (left, PHOTO_SIDE - left - small.width), (0, 0)
+    wide = Image.fromarray(np.pad(np.asarray(small), margins, "edge")).filter(ImageFilter.GaussianBlur(8))
+    wide.paste(small, (left, top))
+    return wide

@@ -54,6 +54,11 @@ class Batches(Generic[Built]):
         raise NotImplementedError
 
 
+def draw(cumulative: NDArray[np.float64], rng: Generator) -> int:
+    """An index, by the running total of the chances."""
+    return int(cumulative.searchsorted(rng.random() * cumulative[-1]))
+
+
 def balanced(labels: Sequence[object], balance: float) -> NDArray[np.float64]:
     """Chances that even out the labels: not at all at 0, and fully at 1."""
     counts = Counter(labels)

@@ -16,6 +16,7 @@ from uaf.data.rows import Row
 from uaf.progress import track
 from uaf.signal import Floats
 from uaf.signal.calls import SoundSpec, find_calls
+from uaf.signal.chorus import loud_and_quiet
 from uaf.signal.decode import Clip, Recording
 from uaf.signal.encode import write_audio
 
@@ -34,6 +35,7 @@ class Corpus:
                 counts, lengths = self._write(owners())
                 np.savez(stem.with_suffix(".partial.npz"), counts=counts, lengths=lengths)
                 stem.with_suffix(".partial.npz").replace(index)
+        self._loud_and_quiet: dict[int, tuple[NDArray[np.intp], NDArray[np.intp]]] = {}
         with np.load(index) as stored:
             self._first_piece = np.concatenate([[0], stored["counts"].cumsum()]).astype(int)
             self._first_sample = np.concatenate([[0], stored["lengths"].cumsum()]).astype(int)
@@ -64,6 +66,14 @@ class Corpus:
         """One of an owner's pieces, the longer the likelier. `chance` is from 0 to 1."""
         first, last = self._first_sample[self._first_piece[owner : owner + 2]]
         return int(self._first_sample.searchsorted(first + int(chance * (last - first)), "right")) - 1
+
+    def length(self, owner: int) -> int:
+        return int(np.diff(self._first_sample[self._first_piece[owner : owner + 2]])[0])
+
+    def loud_and_quiet(self, piece: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        if piece not in self._loud_and_quiet:
+            self._loud_and_quiet[piece] = loud_and_quiet(self.samples(piece), self.rate)
+        return self._loud_and_quiet[piece]
 
     def samples(self, piece: int, coded: bool = False) -> NDArray[np.float16]:
         store = self._coded if coded else self._clean

@@ -16,6 +16,7 @@ from uaf.evaluate.call_calibration import JudgedCall, calibrate_calls, judged_ca
 from uaf.evaluate.cases import Case, Outcome, encode, judge
 from uaf.evaluate.robustness import Curves, against_noise
 from uaf.evaluate.scenes import labelled_calls, play_scenes
+from uaf.evaluate.species_calibration import Kind, Trial, calibrate_species
 from uaf.nn.fusion import LateFusion
 from uaf.nn.network import Network
 from uaf.predict.sweep import STEPS_DB
@@ -23,7 +24,8 @@ from uaf.signal.noise import Noise
 from uaf.train.scene_sources import SceneSources
 from uaf.train.trainer import Trainer
 
-_MOST_CALLS = 1_000
+_MOST_CALLS, _MOST_NOISY = 1_000, 120
+_NOISY_DB = (0, -8, -15)
 _LATE_SHARES = np.linspace(0.05, 0.95, 19)
 
 
@@ -53,11 +55,45 @@ class CrossValidation:
                 Fold(checkpoint, held, cases, [index for index, turn in enumerate(turns) if turn == number])
             )
         self._photo_share = self._best_photo_share() if trainer.recipe.network.fusion == "late" else None
-        neutral, config = self._judge(Trust(), self._photo_share), trainer.config(trainer.recipe, gated=True)
-        self.trust = calibrate(neutral, config, spec, trainer.recipe.gate is not None)
-        if config.detector:
-            self.trust = calibrate_calls(self.trust, _calls_in(neutral), *self._degraded_calls(seed), spec)
+        self.trust = self._species_trust() if trainer.recipe.network.scores_species else self._trust(seed)
         self.outcomes = self._judge(self.trust, self._photo_share)
+
+    def _trust(self, seed: int) -> Trust:
+        recipe, neutral = self.trainer.recipe, self._judge(Trust(), self._photo_share)
+        config = self.trainer.config(recipe, gated=True)
+        trust = calibrate(neutral, config, recipe.calibration, recipe.gate is not None)
+        if not config.detector:
+            return trust
+        return calibrate_calls(trust, _calls_in(neutral), *self._degraded_calls(seed), recipe.calibration)
+
+    def _species_trust(self) -> Trust:
+        """Each fold also meets some of its own rows under white noise, and the species that it never met."""
+        trainer, allowed, cases = self.trainer, set(training_negatives(self.trainer)), []
+        for fold in self.folds:
+            model, held = trainer.model(fold.checkpoint), [trainer.rows[index] for index in fold.held]
+            others = [trainer.negatives[index] for index in sorted(allowed.intersection(fold.unheard))]
+            some = held[:: len(held) // _MOST_NOISY + 1]
+            noisy = [
+                case
+                for turn, snr_db in enumerate(_NOISY_DB)
+                for case in encode(
+                    model,
+                    some[turn :: len(_NOISY_DB)],
+                    *(Noise(snr_db, on) for on in model.config.network.main_inputs),
+                )
+            ]
+            cases.append((fold.cases, noisy, encode(model, [row for row in others if row.other_species])))
+
+        def try_out(trust: Trust, kind: Kind) -> Trial:
+            trial = Trial([], [], [])
+            for fold, parts in zip(self.folds, cases, strict=True):
+                model = trainer.model(_settled(fold.checkpoint, trust, None))
+                for outcomes, part in zip(trial, parts, strict=True):
+                    outcomes += judge(model, [case for case in part if case.inputs == kind])
+            return trial
+
+        recipe = trainer.recipe
+        return calibrate_species(try_out, trainer.labels, recipe.species.thresholds, recipe.calibration)
 
     def _degraded_calls(self, seed: int) -> tuple[list[JudgedCall], list[JudgedCall]]:
         """Each fold's own calls in scenes with backgrounds that are new to it, and under white noise."""

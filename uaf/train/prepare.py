@@ -21,6 +21,8 @@ _LOWEST_RATE = 8_000
 def prepared(recipe: Recipe, rows: Sequence[Row], base: Checkpoint | None) -> Recipe:
     recipe = _pin_birdnet(_adopt(recipe, base) if base else _name_familiarity(_follow_data(recipe, rows)))
     _check_chunks(recipe)
+    if recipe.network.scores_species:
+        _check_species(recipe)
     return recipe
 
 
@@ -49,6 +51,16 @@ def _check_chunks(recipe: Recipe) -> None:
                     f"The recipe's {name} stream cannot work on chunks of {recipe.sound.chunk_s:g} s at "
                     f"{recipe.sound.sample_rate} Hz: raise sound.chunk_s, or shorten the stream's windows."
                 ) from None
+
+
+def _check_species(recipe: Recipe) -> None:
+    spec = recipe.network
+    tuned = spec.photo_stream and not spec.streams[spec.photo_stream].features.costly
+    if recipe.gate or recipe.detector or spec.location_stream or tuned or recipe.sound.anchor != "grid":
+        raise InputError(
+            "Decision fusion trains with no gate, detector or location stream, with a frozen photo encoder, "
+            'and with sound.anchor = "grid": extend the recipe "species".'
+        )
 
 
 def _follow_data(recipe: Recipe, rows: Sequence[Row]) -> Recipe:
@@ -83,8 +95,8 @@ def _pin_birdnet(recipe: Recipe) -> Recipe:
 
 
 def _adopt(recipe: Recipe, base: Checkpoint) -> Recipe:
-    if base.config.birdnet:
-        raise InputError("BirdNET's classifier cannot be fine-tuned: use `uaf adapt`, or --recipe birdnet.")
+    if base.config.birdnet or base.config.adapters:
+        raise InputError("An adapted or BirdNET model cannot be fine-tuned: use `uaf adapt`.")
     gate = recipe.gate and recipe.gate.model_copy(update={"network": base.config.gate or recipe.gate.network})
     detector = recipe.detector and recipe.detector.model_copy(
         update={"network": base.config.detector or recipe.detector.network}

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from uaf.checkpoint.config import About
+from uaf.checkpoint.config import About, SpeciesTrust
 from uaf.errors import InputError
 from uaf.evaluate.calibration import CalibrationSpec
 from uaf.nn.detector import DetectorSpec
@@ -76,6 +76,18 @@ class DetectorRecipe(Spec):
     cuts: CutsSpec = CutsSpec()
 
 
+class SpeciesRecipe(Spec):
+    """For decision fusion. Each share is of the singers in training."""
+
+    others: tuple[str, ...] = ()  # labels among the negatives that are other species, whatever their name
+    ignore: tuple[str, ...] = ()  # and those that may hold the model's own
+    chorus: Share = 0.3  # have a second singer beside them
+    another: Share = 0.33  # are other species from the negatives
+    shifted: Share = 0.12  # are a known song at so different a pitch that it is another's
+    photo_penalty: float = Field(default=0.008, gt=0)  # on the squared weights of the photo classifier
+    thresholds: SpeciesTrust = SpeciesTrust(call_from=0.5, present_from=0.69, neighbours=4)  # to start from
+
+
 class Recipe(Spec):
     label_column: str | None = None
     follow_data_rate: bool = False  # lower the sample rate to that of the recordings
@@ -87,6 +99,7 @@ class Recipe(Spec):
     calibration: CalibrationSpec = CalibrationSpec()
     detector: DetectorRecipe | None = None  # without one, calls are found by their energy
     gate: GateRecipe | None = None
+    species: SpeciesRecipe = SpeciesRecipe()
     about: About = About()
 
     def changed(self, changes: Settings) -> "Recipe":

@@ -4,22 +4,27 @@ import json
 import os
 import shlex
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from uaf.checkpoint.about import check_wording, describe_model
 from uaf.checkpoint.locate import locate
 from uaf.checkpoint.store import read_checkpoint, write_checkpoint
-from uaf.data import Columns, Dataset, read_data
-from uaf.data.audit import NO_GROUPS, audit, refuse_problems, require_trainable
+from uaf.data import Columns, Dataset
+from uaf.data.audit import NO_GROUPS, audit, require_trainable
+from uaf.data.sources import read_like
 from uaf.data.splits import development_rows
 from uaf.errors import InputError
 from uaf.evaluate.destination import WORK, claim, clear
 from uaf.evaluate.report import CROSS_VALIDATION, card_scores, write_cross_validation
 from uaf.predict.model import FileName, Model, load
 from uaf.progress import say
+from uaf.train.choice import choose_recipe
+from uaf.train.fine_tune import adapted_instead
 from uaf.train.folds import CrossValidation, training_negatives
 from uaf.train.loop import Hardware
+from uaf.train.negatives import read_negatives
 from uaf.train.prepare import usable_rows
 from uaf.train.recipe import Recipe, read_recipe
 from uaf.train.trainer import Trainer
@@ -47,14 +52,22 @@ def train(
     *,
     epochs: int | None = None,
     seed: int = 0,
-    negatives: FileName | None = None,
+    negatives: FileName | Sequence[FileName] | None = None,
     setup: Setup | None = None,
 ) -> Model | None:
     """Train a model into the folder `out`. After an interruption, the same call goes on where it stopped."""
     setup = setup or Setup()
     with claim(Path(out), setup.overwrite, setup.hardware.leads):
+        if setup.fine_tune and not setup.hardware.launched:
+            base, columns = locate(setup.fine_tune), _columns(setup.columns, recipe)
+            if adapted := adapted_instead(data, base, Path(out), columns, setup.skip_bad):
+                return adapted
         run = Run(data, Path(out), recipe, negatives, setup)
         return run.finish(epochs, seed, run.command("train", epochs=epochs, seed=seed))
+
+
+def _columns(given: Columns, recipe: FileName | Recipe | None) -> Columns:
+    return replace(given, label=given.label or (read_recipe(recipe).label_column if recipe else None))
 
 
 class Run:
@@ -65,19 +78,22 @@ class Run:
         data: FileName | Dataset,
         out: Path,
         recipe: FileName | Recipe | None,
-        negatives: FileName | None,
+        negatives: FileName | Sequence[FileName] | None,
         setup: Setup,
     ) -> None:
         self.out, self.setup = out, setup
         setup.hardware.select_device()
-        chosen = read_recipe(recipe or "default")
         base = read_checkpoint(locate(setup.fine_tune)) if setup.fine_tune else None
-        self._columns = columns = replace(setup.columns, label=setup.columns.label or chosen.label_column)
-        self.data = audit(data if isinstance(data, Dataset) else read_data(data, columns))
-        if recipe is None and any(row.photo for row in self.data.rows):
-            recipe = "birds" if any(row.audio for row in self.data.rows) else "photos"
-            say(f"The data have photos, so the recipe is '{recipe}'.")
-            chosen = read_recipe(recipe)
+        self._columns = _columns(setup.columns, recipe)
+        if not isinstance(data, Dataset):
+            data = read_like(data, self._columns, base.config.about.columns if base else {})
+        if recipe is None and base:
+            recipe = "species" if base.config.network.scores_species else "default"
+        elif recipe is None:
+            recipe, reason = choose_recipe(data)
+            say(f"{reason}, so the recipe is '{recipe}'. Choose another with --recipe.")
+        chosen = read_recipe(recipe)
+        self.data = audit(data, several=chosen.network.scores_species)
         if self.data.rows:
             usable = usable_rows(base.config.network if base else chosen.network, self.data.rows)
             unused, self.data = set(self.data.rows).difference(usable), self.data.with_rows(usable)
@@ -91,10 +107,10 @@ class Run:
         if held := len(self.data.rows) - len(rows):
             say(f"{held} rows are held back for `uaf evaluate`.")
         check_wording(chosen.about, self.data.labels)
-        others = audit(read_data(negatives, any_sounds=True)) if negatives else Dataset("")
-        refuse_problems(others, setup.skip_bad)
+        sources = [negatives] if isinstance(negatives, str | os.PathLike) else negatives or []
+        others = read_negatives(sources, self.data, chosen, setup.skip_bad)
         self._licences = self.data.licences | others.licences
-        self._options = {"recipe": recipe, "negatives": negatives, "fine-tune": setup.fine_tune}
+        self._options = {"recipe": recipe, "negatives": list(sources), "fine-tune": setup.fine_tune}
         self.trainer = Trainer(chosen, rows, setup.cache or out / WORK, others.rows, setup.hardware, base)
 
     def command(self, verb: str, **numbers: int | None) -> str:
@@ -102,8 +118,9 @@ class Run:
         words = ["uaf", verb, self.data.name, "--out", self.out.resolve().name]
         columns = {f"{role}-column": name for role, name in vars(self.setup.columns).items()}
         for option, value in {**self._options, **columns, **numbers}.items():
-            if isinstance(value, str | os.PathLike | int):
-                words += [f"--{option}", Path(str(value)).name]
+            for each in value if isinstance(value, list) else [value]:
+                if isinstance(each, str | os.PathLike | int):
+                    words += [f"--{option}", Path(str(each)).name]
         return shlex.join(words)
 
     def finish(self, epochs: int | None, seed: int, command: str) -> Model | None:

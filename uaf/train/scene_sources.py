@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from uaf.signal.scenes import Samples, SceneGenerator, SceneSpec, fill
-from uaf.train.batches import balanced
+from uaf.train.batches import balanced, draw
 from uaf.train.training_data import GENERATED_OTHERS, TrainingData
 
 _IN_SCOPE_SHARE = 0.14  # of the calls, from the negatives that are this animal after all
@@ -43,13 +43,13 @@ class SceneSources:
         if self._in_scope and rng.random() < _IN_SCOPE_SHARE:
             samples = self.data.unlabelled_calls.draw(rng.choice(self._in_scope), rng)
             return self._part(samples, len(self.call(rng)[0]) * 2, rng), len(self.data.rows)
-        row = self.rows[_draw(self._row_chances, rng)]
+        row = self.rows[draw(self._row_chances, rng)]
         return self._part(self.data.calls.draw(row, rng, coded), _LONGEST_S * self.rate, rng), row
 
     def other(self, rng: Generator, coded: bool = False) -> Samples:
         """Often cut to the length of a call, so that length cannot tell them apart."""
         if self._others and rng.random() < _RECORDED_SHARE:
-            samples = self.data.others.draw(self._others[_draw(self._other_chances, rng)], rng, coded)
+            samples = self.data.others.draw(self._others[draw(self._other_chances, rng)], rng, coded)
         else:
             samples = self.data.generated.draw(int(rng.integers(len(GENERATED_OTHERS))), rng, coded)
         longest = len(self.call(rng)[0]) if rng.random() < 0.5 else round(rng.uniform(0.5, 2) * self.rate)
@@ -59,7 +59,7 @@ class SceneSources:
     def background(self, rng: Generator, length: int) -> tuple[Samples, bool]:
         if not self._others or rng.random() >= _RECORDED_BACKGROUND_SHARE:
             return self.data.generated_background(rng, length), False
-        kind = self.data.negatives[self._others[_draw(self._other_chances, rng)]].label
+        kind = self.data.negatives[self._others[draw(self._other_chances, rng)]].label
         alike = [index for index in self._others if self.data.negatives[index].label == kind]
         recordings = self.data.whole_negatives
         return fill(
@@ -76,7 +76,3 @@ class SceneSources:
             if starts.any()
             else samples[:longest]
         )
-
-
-def _draw(cumulative: Samples, rng: Generator) -> int:
-    return int(cumulative.searchsorted(rng.random() * cumulative[-1]))

@@ -1,7 +1,7 @@
 """The parts of a network that are measured from the training data rather than learned."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -43,12 +43,16 @@ def standardise(network: Network, batches: CallBatches) -> None:
         found = [(stream.maps(inputs).flatten(1, 2), classes) for inputs, classes in _samples(batches, name)]
         if not found:
             continue
-        maps, classes = map(torch.cat, zip(*found, strict=True))
-        deviation = maps.std(dim=(0, 2), correction=0)
-        encoder.mean.copy_(maps.mean(dim=(0, 2)))
-        encoder.deviation.copy_(deviation.clamp_min(0.02 * deviation.median() + 1e-6))
-        if len(encoder.selected) < len(encoder.mean):
-            encoder.selected.copy_(select_features(maps.mean(dim=2), classes, len(encoder.selected)))
+        set_scale(encoder, *map(torch.cat, zip(*found, strict=True)))
+
+
+def set_scale(encoder: Dense, maps: Tensor, classes: Tensor) -> None:
+    """`maps` are (samples, features, frames)."""
+    deviation = maps.std(dim=(0, 2), correction=0)
+    encoder.mean.copy_(maps.mean(dim=(0, 2)))
+    encoder.deviation.copy_(deviation.clamp_min(0.02 * deviation.median() + 1e-6))
+    if len(encoder.selected) < len(encoder.mean):
+        encoder.selected.copy_(select_features(maps.mean(dim=2), classes, len(encoder.selected)))
 
 
 def select_features(values: Tensor, classes: Tensor, count: int) -> Tensor:
@@ -79,15 +83,17 @@ def describe_training_data(network: Network, batches: CallBatches) -> None:
         stream.prototypes.copy_(functional.normalize(totals))
         features = network.spec.streams[name].features
         if isinstance(features, PhotoSpec) and features.frozen:
-            stream.locator.copy_(_subject_direction(features, batches, batches.data.frontends[name].device))
+            data = batches.data
+            photos = [data.rows[row].photo for some in batches.photos.values() for row in some]
+            device = data.frontends[name].device
+            stream.locator.copy_(subject_direction(features, list(filter(None, photos)), device))
 
 
-def _subject_direction(features: PhotoSpec, batches: CallBatches, device: str) -> Tensor:
+@torch.no_grad()
+def subject_direction(features: PhotoSpec, photos: Sequence[Path], device: str) -> Tensor:
     """Photos have their subject in the middle more often than in the corners."""
-    data = batches.data
-    photos = [data.rows[row].photo for some in batches.photos.values() for row in some]
     directions = []
-    for photo in islice(filter(None, photos), 0, None, max(len(photos) // _LOCATOR_PHOTOS, 1)):
+    for photo in photos[:: max(len(photos) // _LOCATOR_PHOTOS, 1)]:
         pixels = torch.tensor(np.array([to_pixels(read_photo(photo), PHOTO_SIDE, PHOTO_SIDE)]), device=device)
         patches = functional.normalize(
             frozen_photo_encoder(features.model, device).with_patches(pixels)[1][0], dim=-1

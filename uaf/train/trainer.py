@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -28,13 +28,17 @@ from uaf.predict.model import Model
 from uaf.progress import say
 from uaf.signal.feature_specs import VectorSpec
 from uaf.train.call_batches import CallBatches
+from uaf.train.chorus_batches import ChorusBatches
 from uaf.train.detector_batches import DetectorBatches, frame_loss
+from uaf.train.fine_tune import shared_labels
 from uaf.train.gate_batches import CutGateBatches, GateBatches
 from uaf.train.loop import Hardware, Watcher, fit_network, fusion_loss
 from uaf.train.prepare import prepared
 from uaf.train.recipe import AugmentSpec, DetectorRecipe, Recipe, Settings
 from uaf.train.scene_cuts import SceneCuts
 from uaf.train.scene_sources import SceneSources
+from uaf.train.species import StreamLearner, chorus_loss
+from uaf.train.species_photos import SpeciesPhotos
 from uaf.train.statistics import describe_training_data, standardise
 from uaf.train.training_data import TrainingData
 
@@ -56,8 +60,9 @@ class Trainer:
         self.rows, self.cache, self.hardware, self.base = rows, cache, hardware or Hardware(), base
         self.labels = sorted({row.label for row in rows})
         recipe = prepared(recipe, rows, base)
-        ignored = recipe.gate.ignore if recipe.gate else ()
-        self.negatives = [row for row in negatives if row.audio and row.label not in ignored]
+        self.negatives = negatives
+        # For the base's own animal, with no negatives: they would only forget the sounds that they refuse.
+        self._keeps_screening = bool(base and not negatives and shared_labels(base.config, self.labels))
         self.data = TrainingData(recipe, rows, self.negatives, cache, self.hardware.device)
         self.recipe = self._measured(recipe)
 
@@ -80,12 +85,16 @@ class Trainer:
         if self.base:
             _inherit(checkpoint, self.base)
         sounds = cache_key(self._identity(rows, seed), self._negatives_identity(), negatives)
+        if recipe.network.scores_species:
+            self._fit_species(checkpoint.network, recipe, rows, negatives or (), seed, title, watcher)
+            return checkpoint
         sources, cuts = SceneSources(self.data, rows, negatives or ()), None
         if checkpoint.detector and recipe.detector:
             cuts = self._fit_detector(checkpoint.detector, recipe.detector, sources, sounds, seed, title)
             sounds = cuts.stem.name
         self._fit_classifier(checkpoint.network, recipe, rows, seed, title, watcher, cuts, sounds)
-        if (network := checkpoint.gate) and (gate := recipe.gate):
+        kept = self._keeps_screening and self.base and self.base.gate
+        if (network := checkpoint.gate) and (gate := recipe.gate) and not kept:
 
             def fit(title: str, resume_file: Path) -> None:
                 batches = (
@@ -113,7 +122,8 @@ class Trainer:
         key = cache_key(sounds, recipe.network, recipe.fit, recipe.scenes)
         batches = DetectorBatches(sources, recipe, detector, seed)
         fit = partial(fit_network, detector, batches, recipe.fit, frame_loss, seed, self.hardware)
-        self._once(detector, key, f"{title}, detector", fit)
+        if not (self._keeps_screening and self.base and self.base.detector):
+            self._once(detector, key, f"{title}, detector", fit)
         stem = self.cache / f"cuts-{cache_key(key, recipe.cuts)}"
         return SceneCuts(stem, sources, detector, recipe, seed, self.hardware.device)
 
@@ -145,6 +155,40 @@ class Trainer:
         heard = sounds if cuts or recipe.augment.background else self._identity(rows, seed)
         settings = (recipe.network, recipe.loss, recipe.fit, recipe.augment, self.labels, labelled)
         self._once(network, cache_key(heard, settings), title, fit)
+
+    def _fit_species(
+        self,
+        network: Network,
+        recipe: Recipe,
+        rows: Sequence[int],
+        negatives: Sequence[int],
+        seed: int,
+        title: str,
+        watcher: Watcher | None,
+    ) -> None:
+        heard = [self.negatives[index] for index in negatives]
+        others = [(row.fingerprints, row.label, row.other_species) for row in heard]
+        data = self._identity(rows, seed), [self.rows[row].labels for row in rows], self.labels, others
+        spec, species = recipe.network, recipe.species
+        if name := spec.photo_stream:
+            self._photos.fit(StreamLearner(network, name), rows, negatives, anew=self.base is None)
+        for name in spec.sound_streams:
+            torch.manual_seed(seed)
+            batches = ChorusBatches(self.data, recipe, self.labels, rows, negatives, seed)
+            learner = StreamLearner(network, name, len(batches.other_species))
+            if not self.base:
+                _start_pretrained(network, spec)
+                learner.expect_absence()
+            fit = partial(fit_network, learner, batches, recipe.fit, chorus_loss, seed, self.hardware)
+            if watcher:
+                return fit(title, None, lambda epoch, _: watcher(epoch, network))
+            shares = species.chorus, species.another, species.shifted
+            key = cache_key(data, spec.streams[name], spec.dropout, recipe.fit, recipe.augment, shares)
+            self._once(learner, key, title, fit)
+
+    @cached_property
+    def _photos(self) -> SpeciesPhotos:
+        return SpeciesPhotos(self.data, self.recipe.network.photo_stream or "", self.labels)
 
     def _identity(self, rows: Sequence[int], seed: int) -> tuple[object, ...]:
         """With its own settings and any labels, all that decides a fit."""

@@ -66,8 +66,8 @@ class TrainingData:
 
     @cached_property
     def _backgrounds(self) -> Corpus:
-        assert self.recipe.detector is not None
-        fit, rate, rng = self.recipe.detector.fit, self.recipe.sound.sample_rate, np.random.default_rng(0)
+        fit = (self.recipe.detector or self.recipe).fit
+        rate, rng = self.recipe.sound.sample_rate, np.random.default_rng(0)
         scenes = fit.epochs * fit.least_items
         count = min(math.ceil(scenes / _SCENES_PER_BACKGROUND), _MOST_BACKGROUNDS)
         sounds = ([backgrounds.background(rng, _BACKGROUND_S * rate, rate)] for _ in range(count))

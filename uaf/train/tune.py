@@ -1,6 +1,7 @@
 """The paper's two stages: an Optuna search on the validation split, then a final fit on everything."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import optuna
@@ -66,7 +67,7 @@ def tune(
     epochs: int | None = None,
     patience: int = 20,
     seed: int = 0,
-    negatives: FileName | None = None,
+    negatives: FileName | Sequence[FileName] | None = None,
     setup: Setup | None = None,
 ) -> Model | None:
     """Search until the study in `out` has `trials` trials of up to `epochs`, then train with the best."""
