@@ -27,7 +27,7 @@ def measure(model: Model) -> dict[str, object]:
     clean = encode(model, test)
     conditions = {"clean": clean}
     noises = [NOISY_SOUND] * ("audio" in targets) + [NOISY_PHOTO] * (
-        model.config.network.fusion == "uncertainty" and "photo" in targets
+        model.config.network.fusion in ("uncertainty", "decision") and "photo" in targets
     )
     noisy = encode(model, test, *noises) if noises else []
     for noise in noises:

@@ -15,7 +15,7 @@ from uaf.nn.losses import LossSpec, StreamTarget, objective, symmetric_kl, varia
 from uaf.nn.network import Network
 from uaf.nn.summary import band_statistics, lowest_tones
 from uaf.signal.feature_specs import MelSpec
-from uaf.signal.features import Mel, cosine_basis, delta, mel_bank
+from uaf.signal.features import Mel, Mfcc, mel_bank
 from uaf.train.loop import rate_factor
 from uaf.train.recipe import FitSpec, read_recipe
 from uaf.train.statistics import select_features
@@ -124,12 +124,11 @@ def test_features_match_librosa():
     np.testing.assert_allclose(
         Mel(MelSpec(bands=40, low_hz=100), 16_000).mel(power), power.numpy() @ expected.T, atol=1e-3
     )
-    maps = np.random.default_rng(0).standard_normal((1, 40, 30)).astype(np.float32)
+    windows = torch.randn(1, 6_400, generator=torch.Generator().manual_seed(0))
+    cepstra = Mfcc(MelSpec(kind="mfcc", bands=40, cepstra=13), 16_000)
+    maps = cepstra.relative_db(cepstra.band_power(windows))[0].numpy()
     np.testing.assert_allclose(
-        delta(tensor(maps)), librosa.feature.delta(maps, width=5, mode="nearest"), atol=1e-5
-    )
-    np.testing.assert_allclose(
-        cosine_basis(40, 13).T @ maps[0], librosa.feature.mfcc(S=maps[0], n_mfcc=13), atol=1e-4
+        cepstra.basis.T.numpy() @ maps, librosa.feature.mfcc(S=maps, n_mfcc=13), atol=1e-3
     )
 
 

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.torch import load_file, save_file
 
 import uaf
 from tests.helpers import bleat, make_herd, quick, uaf_command, write_wav
+from uaf.cli import app
 from uaf.evaluate import evaluate
 from uaf.nn.efficientnet import EfficientNet
 from uaf.nn.spec import EfficientNetSpec
@@ -61,19 +63,38 @@ def test_the_default_recipe_learns_calibrates_and_gates(goat_model, tmp_path):
 
 
 @pytest.mark.parametrize("name", [name for name in recipe_names() if name not in NEED_A_SOUND_ENCODER])
-def test_every_recipe_trains_and_predicts(name, pair, cache, tiny_encoder, tmp_path):
-    recipe = quick(name, folds=int(name == "bird-late"), encoder=tiny_encoder).changed(
-        {"gate": False, "label_column": None}
-    )
-    model = train(pair, tmp_path, recipe, setup=Setup(cache=cache))
-    sound, photo = (
-        next(pair.rglob(pattern)) if recipe.network.named(kind) else None
-        for kind, pattern in (("audio", "*.wav"), ("photo", "*.png"))
-    )
-    result = model.predict(sound, photo)
-    assert list(result.weights) == list(recipe.network.streams) and sum(
-        result.probabilities.values()
-    ) == pytest.approx(1)
+def test_every_recipe_learns(name, pair, cache, tiny_encoder, tmp_path, monkeypatch):
+    """Four calls and their photos must each come to lean to their own label.
+
+    That would take the deep encoders minutes, so they need only do better on a batch that they see again.
+    """
+    recipe = quick(name, folds=int(name == "bird-late"), encoder=tiny_encoder)
+    deep = any(each.encoder.kind in ("resnet18", "efficientnet") for each in recipe.network.streams.values())
+    items = 160 if recipe.network.scores_species else 48
+    fit = {"least_items": 6, "batch_size": 2, "learning_rate": 2e-5} if deep else {"least_items": items}
+    changes = {
+        "fit": {"batch_size": 4, "warmup_epochs": None} | fit,
+        "sound": {"chunk_s": 0.1 if deep and recipe.sound.chunk_s < 0.5 else 0.4},
+        "species": {"thresholds": {"call_from": -50}},
+    }
+    recipe, losses = recipe.changed(changes | {"gate": False, "detector": False, "label_column": None}), []
+
+    def step_on_the_first_batch(learner, batch):
+        torch.manual_seed(0)
+        losses.append(learner.loss(learner.network, learner.batches[0]))
+        return losses[-1]
+
+    if deep:
+        monkeypatch.setattr(loop._Learner, "training_step", step_on_the_first_batch)
+    seed = recipe_names().index(name) * deep  # or an equal recipe's fit would be kept
+    model = train(pair, tmp_path, recipe, seed=seed, setup=Setup(cache=cache))
+    inputs, leanings = recipe.network.main_inputs, []
+    for sound in sorted(pair.rglob("*.wav"))[: 1 if deep else None]:
+        given = sound if "audio" in inputs else None, sound.with_suffix(".png") if "photo" in inputs else None
+        result = model.predict(*given)
+        leanings.append(result.probabilities["hungry"])
+    assert list(result.weights) == list(recipe.network.streams)
+    assert losses[0] > losses[1] > losses[2] if deep else max(leanings[:2]) + 0.02 < min(leanings[2:])
     if name == "bird-late":
         assert model.judge.network.fusion.shares.sum().item() == pytest.approx(1)
 
@@ -155,6 +176,7 @@ def test_a_seed_repeats_and_an_interrupted_run_ends_the_same(goats, tmp_path, mo
     recipe, start_epoch = quick("compact", epochs=3), loop._Learner.on_train_epoch_start
     train(goats, tmp_path / "straight", recipe, seed=3)
     train(goats, tmp_path / "other", recipe, seed=4)
+    monkeypatch.setattr(loop, "_BUILT_AHEAD_FOR", ("cpu", "cuda"))  # which must change nothing either
     epochs = []
 
     def fail_once(learner):
@@ -169,6 +191,30 @@ def test_a_seed_repeats_and_an_interrupted_run_ends_the_same(goats, tmp_path, mo
     train(goats, tmp_path / "resumed", recipe, seed=3)
     assert epochs == [0, 1, 2, 2]
     assert weights(tmp_path / "resumed") == weights(tmp_path / "straight") != weights(tmp_path / "other")
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="only Linux lists mapped files")
+def test_no_file_is_still_mapped_when_it_is_deleted(pair, tmp_path, monkeypatch):
+    mapped = []
+    monkeypatch.setattr(shutil, "rmtree", lambda *_, **__: mapped.append(Path("/proc/self/maps").read_text()))
+    train(pair, tmp_path, quick("compact"))
+    assert mapped and str(tmp_path / ".training") not in mapped[-1]
+
+
+def test_bad_rows_and_negatives_on_the_command_line(goats, tmp_path, capsys):
+    data = shutil.copytree(goats, tmp_path / "data")
+    next(data.rglob("*.wav")).write_bytes(b"not sound")
+    for kind, pitch in (("pump", 0.1), ("gate", 0.7)):
+        write_wav(tmp_path / kind / "a.wav", np.sin(np.arange(16_000) * pitch) / 2, 16_000)
+    (tmp_path / "short.toml").write_text(SHORT.replace("epochs = 5", "epochs = 1"))
+    arguments = ["train", data, "--out", tmp_path / "model", "--recipe", tmp_path / "short.toml"]
+    arguments = [*map(str, arguments), *(f"--negatives={tmp_path / kind}" for kind in ("pump", "gate"))]
+    with pytest.raises(uaf.InputError, match="--skip-bad"):
+        app(arguments, standalone_mode=False)
+    app([*arguments, "--skip-bad"], standalone_mode=False)
+    said, model = capsys.readouterr().err, uaf.load(tmp_path / "model")
+    assert "Left out: manifest.csv row" in said and "pump: 1 rows" in said and "gate: 1 rows" in said
+    assert "--negatives pump --negatives gate" in model.config.about.command
 
 
 def test_a_finished_model_is_not_overwritten_unasked(goats, goat_model):

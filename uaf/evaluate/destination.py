@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from uaf.checkpoint.card import card_text
 from uaf.checkpoint.locate import CARD, CONFIG, WEIGHTS, Source, read_config
 from uaf.errors import InputError, ModelError
 from uaf.evaluate.report import CROSS_VALIDATION, FIGURES, REPORT, check_report_folder
+from uaf.locks import exclusive
 from uaf.progress import say
 
 WORK = ".training"
@@ -25,18 +24,13 @@ def claim(out: Path, overwrite: bool, leads: bool) -> Iterator[None]:
     if not leads:
         yield
         return
-    existed, lock = out.exists(), FileLock(out / f"{WORK}.lock", timeout=0)
+    existed = out.exists()
+    out.mkdir(parents=True, exist_ok=True)
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another run is training into {out}.") from None
-    try:
-        _check(out, overwrite)
-        yield
+        with exclusive(out / f"{WORK}.lock", f"Another run is training into {out}."):
+            _check(out, overwrite)
+            yield
     finally:
-        lock.release()
-        Path(lock.lock_file).unlink(missing_ok=True)
         if not existed and not any(out.iterdir()):
             out.rmdir()
 

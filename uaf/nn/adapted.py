@@ -152,7 +152,7 @@ class AdaptedClassifier(Adapted):
         after = before.clone()
         after[:, self.taught] = among * share * lift.exp()
         after = after / after.sum(dim=1, keepdim=True)
-        for name in outputs.keys() & self.spec.named("photo"):  # its say stays the base's
+        for name in outputs.keys() & {self.spec.photo_stream}:  # its say stays the base's
             after = after.lerp(before, fused.weights[:, self.names.index(name), None])
         logits = after.clamp_min(1e-12).log()
         if self.spec.fusion != "uncertainty":

@@ -116,7 +116,7 @@ class NetworkSpec(Spec):
             raise ValueError("familiarity must name a sound stream")
         return self
 
-    def named(self, modality: Modality) -> list[str]:
+    def _taking(self, modality: Modality) -> list[str]:
         """The streams that take this kind of input."""
         return [name for name, stream in self.streams.items() if stream.features.modality == modality]
 
@@ -128,7 +128,7 @@ class NetworkSpec(Spec):
     @property
     def inputs(self) -> dict[Modality, list[str]]:
         """Each kind of input that the network takes, with its streams."""
-        return {kind: names for kind in INPUTS if (names := self.named(kind))}
+        return {kind: names for kind in INPUTS if (names := self._taking(kind))}
 
     @property
     def main_inputs(self) -> dict[Modality, list[str]]:
@@ -137,15 +137,15 @@ class NetworkSpec(Spec):
 
     @property
     def sound_streams(self) -> list[str]:
-        return self.named("audio")
+        return self._taking("audio")
 
     @property
     def photo_stream(self) -> str | None:
-        return next(iter(self.named("photo")), None)
+        return next(iter(self._taking("photo")), None)
 
     @property
     def location_stream(self) -> str | None:
-        return next(iter(self.named("location")), None)
+        return next(iter(self._taking("location")), None)
 
     @property
     def familiarity_stream(self) -> str:

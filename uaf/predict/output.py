@@ -9,9 +9,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from uaf.errors import InputError
+from uaf.locks import exclusive
 from uaf.predict.identity import Entry, checksums, compare, first_id, follow, moved, places, stamp
 from uaf.predict.journal import Journal
 from uaf.predict.result import Record
@@ -34,13 +33,8 @@ class Output:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._journal = journal = Journal(self.path, self.writer)
         with ExitStack() as stack:
-            lock = FileLock(f"{journal.path}.lock", timeout=0)
-            try:
-                lock.acquire()
-            except Timeout:
-                raise InputError(f"Another run is writing to {self.path}.") from None
-            stack.callback(Path(lock.lock_file).unlink, missing_ok=True)
-            stack.callback(lock.release)
+            refusal = f"Another run is writing to {self.path}."
+            stack.enter_context(exclusive(Path(f"{journal.path}.lock"), refusal))
             folder = os.path.realpath(self.path.parent)
             journal.read()
             if journal.entries:

@@ -62,7 +62,7 @@ class SpeciesJudge:
             return photo or Result("no_call")
         priors = [output.logits[:, :ANOTHER].cpu() for output in evidence.location.values()]
         heard = self._hear(evidence.sound, [*priors, torch.zeros(1)])
-        result, *placeless = (self._fuse(sound, photo) if photo else sound for sound in heard)
+        result, *placeless = (self.fuse(sound, photo) if photo else sound for sound in heard)
         return self._note_place(result, *placeless) if placeless else result
 
     def _see(self, photo: EncodedPhoto) -> Result:
@@ -141,7 +141,7 @@ class SpeciesJudge:
         note = f"It is {self.config.about.kind}, but not one of these {known:,}."
         return replace(result, status="out_of_scope", another=known, caveats=[note])
 
-    def _fuse(self, sound: Result, photo: Result) -> Result:
+    def fuse(self, sound: Result, photo: Result) -> Result:
         """Each input weighs as the inverse of its uncertainty, so the surer one weighs more."""
         if not (sound.answered and photo.answered):
             return combine(self.config, sound, photo, None)

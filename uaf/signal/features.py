@@ -1,4 +1,8 @@
-"""Windows of sound (batch, samples) to feature maps (batch, channels, bands, frames)."""
+"""Windows of sound (batch, samples) to feature maps (batch, channels, bands, frames).
+
+The bundled models must predict without torchaudio, so only the papers' features import it. The mel
+spectrogram is our own, as its sparse filters and cache-sized parts take half the time of torchaudio's.
+"""
 
 import math
 
@@ -30,25 +34,12 @@ def mel_bank(rate: int, fft_size: int, bands: int, low_hz: float = 0) -> Floats:
     return np.stack(triangles, axis=1).astype(np.float32)
 
 
-def cosine_basis(bands: int, count: int) -> Floats:
-    """The orthonormal DCT-II, as (bands, count)."""
-    basis = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
-    basis[:, 0] /= math.sqrt(2)
-    return (basis * math.sqrt(2 / bands)).astype(np.float32)
-
-
 def peak_normalise(windows: Tensor) -> Tensor:
     return windows / windows.abs().amax(dim=-1, keepdim=True).clamp_min(_TINY)
 
 
 def power_of(spectrum: Tensor) -> Tensor:
     return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
-
-
-def delta(maps: Tensor) -> Tensor:
-    """The slope over five frames, with the edges repeated."""
-    padded = functional.pad(maps, (2, 2), mode="replicate")
-    return (padded[..., 3:-1] - padded[..., 1:-3] + 2 * (padded[..., 4:] - padded[..., :-4])) / 10
 
 
 class Waveform(nn.Module):
@@ -120,10 +111,12 @@ class PaperMel(Mel):
     """Log-mel with its first and second differences, resized to a square and scaled from 0 to 1."""
 
     def forward(self, windows: Tensor) -> Tensor:
+        from torchaudio.functional import compute_deltas
+
         padded = functional.pad(peak_normalise(windows), (self.size // 2,) * 2, mode="reflect")
         decibels = 10 * self.band_power(padded).clamp_min(_TINY).log10().mT
-        slope = delta(decibels)
-        stack = torch.stack([decibels, slope, delta(slope)], dim=1)
+        slope = compute_deltas(decibels)
+        stack = torch.stack([decibels, slope, compute_deltas(slope)], dim=1)
         stack = functional.interpolate(stack, (PAPER_SIDE, PAPER_SIDE), mode="bilinear")
         low, high = stack.amin(dim=(2, 3), keepdim=True), stack.amax(dim=(2, 3), keepdim=True)
         return (stack - low) / (high - low).clamp_min(1e-3)
@@ -135,8 +128,10 @@ class Mfcc(Mel):
     basis: Tensor
 
     def __init__(self, spec: MelSpec, rate: int) -> None:
+        from torchaudio.functional import create_dct
+
         super().__init__(spec, rate)
-        self.register_buffer("basis", torch.tensor(cosine_basis(spec.bands, spec.cepstra)), persistent=False)
+        self.register_buffer("basis", create_dct(spec.cepstra, spec.bands, "ortho"), persistent=False)
 
     def forward(self, windows: Tensor) -> Tensor:
         power = self.power(windows)

@@ -6,7 +6,6 @@ import librosa
 import numpy as np
 
 from uaf.signal import Floats
-from uaf.signal.features import cosine_basis
 
 _FFT_SIZE, _HOP, _CEPSTRA, _GAMMATONES = 1024, 512, 20, 48
 
@@ -46,7 +45,7 @@ def _gfcc(window: Floats, magnitude: Floats, rate: int) -> Floats:
     centres = (np.geomspace(50 + corner, rate / 2 + corner, _GAMMATONES) - corner)[:, None]
     widths = 1.019 * 24.7 * (1 + centres / corner)
     bank = (1 + ((np.fft.rfftfreq(_FFT_SIZE, 1 / rate) - centres) / widths) ** 2) ** -4
-    return cosine_basis(_GAMMATONES, _CEPSTRA).T @ np.cbrt(bank @ magnitude**2)
+    return librosa.feature.mfcc(S=np.cbrt(bank @ magnitude**2), n_mfcc=_CEPSTRA)
 
 
 _SETS: dict[str, Callable[[Floats, Floats, int], Floats]] = {

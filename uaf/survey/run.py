@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from uaf.checkpoint.locate import Source, bundled_names, locate
 from uaf.data.rows import listed
 from uaf.data.surveyed import INDEX, Survey, is_survey
 from uaf.errors import InputError
+from uaf.locks import exclusive
 from uaf.predict.batch import Options, expand, predict_paths
 from uaf.predict.identity import places
 from uaf.predict.model import FileName, open_source
@@ -84,11 +83,7 @@ def survey(
             yield record | {"file": file, "site": sites[file], "metadata": stated[file]} | day
 
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK, timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"Another survey is writing to {out}.") from None
-    with lock, one_thread():
+    with exclusive(folder / _LOCK, f"Another survey is writing to {out}."), one_thread():
         if not is_survey(folder):
             earlier.write()
         failed = predict_paths(loaded, sites, "jsonl", folder / RESULTS, options, records, dates)
@@ -103,7 +98,7 @@ def survey(
 def _new_survey(folder: Path) -> Survey:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file: --out takes a folder.")
-    ours = (INDEX,) if (folder / _LOCK).exists() else (INDEX, RESULTS, REPORT, *TABLES)
+    ours = (INDEX,) if any(folder.glob(f".{RESULTS}.*")) else (INDEX, RESULTS, REPORT, *TABLES)
     if taken := [name for name in ours if (folder / name).exists()]:
         raise InputError(
             f"{folder} is not a survey, and its {listed(taken)} would be lost: choose another --out."

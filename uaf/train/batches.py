@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ class Batch(NamedTuple):
 
 
 Built = TypeVar("Built")
+_AHEAD = 4
 
 
 class Batches(Generic[Built]):
@@ -52,6 +54,25 @@ class Batches(Generic[Built]):
 
     def build(self, items: list[int], rng: Generator) -> Built:
         raise NotImplementedError
+
+
+class BatchesAhead(Generic[Built]):
+    """Builds the next few batches on other threads, so that a GPU need not wait for them."""
+
+    def __init__(self, batches: Batches[Built], stride: int) -> None:
+        """Each process takes every `stride`th batch."""
+        self._batches, self._stride = batches, stride
+        self._pool, self._pending = ThreadPoolExecutor(_AHEAD), dict[int, Future[Built]]()
+
+    def __getitem__(self, index: int) -> Built:
+        for each in range(index, len(self._batches), self._stride)[: _AHEAD + 1]:
+            if each not in self._pending:
+                self._pending[each] = self._pool.submit(self._batches.__getitem__, each)
+        return self._pending.pop(index).result()
+
+    def close(self) -> None:
+        """Before the next epoch starts."""
+        self._pool.shutdown(cancel_futures=True)
 
 
 def draw(cumulative: NDArray[np.float64], rng: Generator) -> int:

@@ -82,8 +82,13 @@ class Corpus:
     def draw(self, owner: int, rng: np.random.Generator, coded: bool = False) -> NDArray[np.float16]:
         return self.samples(self.pick(owner, rng.random()), coded)
 
+    def unmap(self) -> None:
+        """Windows cannot delete a mapped file. They are mapped again when needed."""
+        for name in ("_clean", "_coded"):
+            vars(self).pop(name, None)
+
     def remove(self) -> None:
-        vars(self).pop("_clean", None)  # Windows cannot delete a mapped file
+        self.unmap()
         for suffix in (".npz", ".clean"):
             self.stem.with_suffix(suffix).unlink(missing_ok=True)
 

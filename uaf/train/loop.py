@@ -19,7 +19,7 @@ from uaf.errors import InputError
 from uaf.nn.losses import LossSpec, objective
 from uaf.nn.network import Network
 from uaf.progress import bar
-from uaf.train.batches import Batch, Batches
+from uaf.train.batches import Batch, Batches, BatchesAhead
 from uaf.train.muon import Muon
 from uaf.train.recipe import FitSpec
 
@@ -32,6 +32,7 @@ _OPTIMIZERS = {
     "rmsprop": torch.optim.RMSprop,
 }
 _FINAL_RATE, _FIRST_FACTOR = 1e-6, 1e-3
+_BUILT_AHEAD_FOR = ("cuda",)  # on a CPU the network has all the cores already
 
 
 @dataclass(frozen=True)
@@ -104,19 +105,27 @@ class _Learner(lightning.LightningModule):
     ) -> None:
         super().__init__()
         self.network, self.batches, self.spec, self.loss, self.seed = network, batches, fit, loss, seed
+        self._ahead: BatchesAhead[Any] | None = None
 
     def train_dataloader(self) -> DataLoader[int]:
         """Only the batches' numbers: on resuming, Lightning asks for this before it knows the epoch."""
         return DataLoader(range(len(self.batches)), batch_size=None, generator=torch.Generator())  # type: ignore[arg-type]
 
     def on_before_batch_transfer(self, batch: int, dataloader_idx: int) -> Any:
-        self.batches.device = str(self.device)
-        return self.batches[batch]
+        return (self._ahead or self.batches)[batch]
 
     def on_train_epoch_start(self) -> None:
         torch.manual_seed(hash((self.seed, self.current_epoch, self.global_rank)))
         self.batches.start_epoch(self.current_epoch)
+        self.batches.device = str(self.device)
         self.network.train()
+        if self.device.type in _BUILT_AHEAD_FOR:
+            self._ahead = BatchesAhead(self.batches, self.trainer.world_size)
+
+    def on_train_epoch_end(self) -> None:
+        if self._ahead:
+            self._ahead.close()
+            self._ahead = None
 
     def training_step(self, batch: Any) -> Tensor:
         return self.loss(self.network, batch)

@@ -168,6 +168,7 @@ class Run:
             say(f"{score.split}, {score.inputs}: {score.metric} {score.value:.3f}")
         for caveat in self._caveats():
             say(caveat)
+        trainer.data.unmap()
         shutil.rmtree(self.out / WORK, ignore_errors=True)
         return Model(checkpoint, load(self.out).name)  # this one still knows where a BirdNET file is
 

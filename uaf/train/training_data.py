@@ -45,6 +45,11 @@ class TrainingData:
             stem = cache / f"generated-{cache_key(sound.sample_rate, sound.chunk_s, GENERATED_BACKGROUNDS)}"
             self.generated = Corpus(stem, sound.sample_rate, self._generate)
 
+    def unmap(self) -> None:
+        for each in vars(self).values():
+            if isinstance(each, Corpus):
+                each.unmap()
+
     def _generate(self) -> Iterator[list[Floats]]:
         rng, sound = np.random.default_rng(0), self.recipe.sound
         length = round(max(1.5 * sound.chunk_s, 1.2) * sound.sample_rate)
