@@ -48,6 +48,7 @@ class SpeciesTrust(Spec):
     """The thresholds of a model that scores each species on its own. They are log-odds, unless they say."""
 
     call_from: float = 0  # a window holds a call, and votes
+    clear_from: float = 0  # some window must, this clearly, for the sound to be called another species
     event_from: float = Field(default=0.3, gt=0, lt=1)  # the confidence from which a label has an event...
     present_from: float = Field(default=0.5, gt=0, le=1)  # ...and that event is `ok`
     neighbours: int = Field(default=1, ge=0, le=10)  # windows to each side that share in that confidence

@@ -27,9 +27,9 @@ class CalibrationSpec(Spec):
     strictest_scope: float = 1.0  # log-odds: a gate that finds its task easy still allows for new rooms
     ok_scope_margin: float = Field(default=1, ge=0)  # a call that passes by less may not be one: never `ok`
     # For a species model: the shares of other species that may be `ok` and that must be called another...
-    unknown_ok: dict[Literal["audio", "photo"], Share] = {"audio": 0.055, "photo": 0.03}
+    unknown_ok: dict[Literal["audio", "photo"], Share] = {"audio": 0.065, "photo": 0.035}
     unknown_told: dict[Literal["audio", "photo"], Share] = {"audio": 0.62, "photo": 0.88}
-    known_lost: Share = 0.08  # ...unless more of its own would be
+    known_lost: Share = 0.1  # ...unless more of its own would be
     false_disagreement: Share = 0.07  # of the sounds and photos of one species
 
 

@@ -188,7 +188,8 @@ class Model:
     ) -> Result:
         result = self.judge.decide(evidence)
         result.file, result.model = None if file is None else os.fspath(file), self.name
-        result.min_confidence, result.scientific = min_confidence, self._scientific
+        for each in filter(None, (result, result.without_place)):
+            each.min_confidence, each.scientific = min_confidence, self._scientific
         result.credit = self.config.credit
         if recording:
             result.duration, result.caveats = recording.seconds, recording.notes + result.caveats

@@ -118,6 +118,8 @@ class SpeciesJudge:
         ok_from = trust.ok_known_from.get("audio", -np.inf)
         clear = (events.confidences[events.ok] >= 1 / (1 + _odds(-np.array(ok_from)))).any()
         if not clear and result.familiarity < trust.known_from.get("audio", -np.inf):
+            if windows.gate.max() < trust.clear_from:  # a dog or a hinge is no bird of any kind
+                return replace(result, status="out_of_scope")
             return self._another(result, len(labels))
         result.found = events
         backed = events.ok[events.choices == pooled.argmax()].any()

@@ -85,7 +85,8 @@ class SpeciesRecipe(Spec):
     another: Share = 0.33  # are other species from the negatives
     shifted: Share = 0.12  # are a known song at so different a pitch that it is another's
     photo_penalty: float = Field(default=0.008, gt=0)  # on the squared weights of the photo classifier
-    thresholds: SpeciesTrust = SpeciesTrust(call_from=0.5, present_from=0.69, neighbours=4)  # to start from
+    # Cross-validation adds the other thresholds to these.
+    thresholds: SpeciesTrust = SpeciesTrust(call_from=0.2, clear_from=2, present_from=0.6, neighbours=4)
 
 
 class Recipe(Spec):
