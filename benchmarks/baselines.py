@@ -36,7 +36,7 @@ def measure(name: str, data: str) -> dict[str, object]:
     labels, truth = np.unique([row.label for row in rows + test], return_inverse=True)
     trained, guess = np.arange(len(rows)), np.zeros_like(truth)
     tested = np.arange(len(rows), len(truth))
-    for held in (*held_out_folds(rows, recipe.calibration), tested):
+    for held in (*held_out_folds(rows, recipe.calibration), tested.tolist()):
         svm = make_pipeline(StandardScaler(), SVC(C=10, class_weight="balanced"))
         kept = np.setdiff1d(trained, held)
         guess[held] = svm.fit(features[kept], truth[kept]).predict(features[held])

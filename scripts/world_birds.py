@@ -37,7 +37,7 @@ CREDITS = (
 )
 LIMITS = (
     "For non-commercial use only.",
-    "By photo it knows only the {count} birds above. A photo of any other leaves the answer to the sound.",
+    "By photo it knows only {count} garden birds. A photo of any other leaves the answer to the sound.",
     "A bird that BirdNET lacks, or a cat or a frog, can be mistaken for one that it has.",
     "A species list includes faint birds, so about two in five of its entries from field recordings are "
     "wrong. Each has its confidence.",

@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from PIL import Image
 
 import uaf
 from tests.helpers import write_wav
-from uaf.checkpoint.locate import bundled_names
+from uaf.checkpoint.locate import bundled_names, locate, read_config
 from uaf.plots.style import LABEL_COLOURS
 from uaf.predict.result import Result
 from uaf.predict.sweep import NoiseSweep
@@ -47,11 +48,13 @@ def test_a_language_has_every_message_with_its_values(language):
     assert values(catalogues()[language]["messages"]) == values(ENGLISH)
 
 
-def test_every_language_words_the_bundled_models_and_examples(tmp_path):
+def test_every_language_words_the_bundled_models_and_examples(tmp_path, monkeypatch):
+    monkeypatch.setattr("uaf.web.labels._birdnet_names", dict)
     texts = {row["title"] for row in real_examples.listed()}
     for name in bundled_names():
-        model = uaf.load(name)
-        view = model_view(name, model, True) | {"limits": []}
+        model = SimpleNamespace(name=name, config=read_config(locate(name)))  # which needs no BirdNET
+        view = model_view(name, model, True)
+        view["limits"] *= name.endswith("birds")
         view["examples"] = Examples(None, tmp_path).offered(name, model.config)
         texts |= {each["text"] for each in walk(view) if "text" in each} | {model.config.about.subject}
         texts |= {each.explanation for each in model.config.about.wording.values() if each.explanation}

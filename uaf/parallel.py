@@ -10,7 +10,8 @@ from typing import TypeVar
 import torch
 from threadpoolctl import ThreadpoolController
 
-Item, Done = TypeVar("Item"), TypeVar("Done")
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 _MOST_WORKERS = 4  # beyond that they wait for the interpreter's lock
 
 

@@ -129,9 +129,8 @@ class CallTeacher:
         return trust.model_copy(update=changes)
 
     def _fit_detector(self, examples: Sequence[int]) -> Detector | None:
-        return self._detector and self._detector.fit(
-            [self._frames[each] for each in examples if each in self._frames]
-        )
+        frames = [self._frames[each] for each in examples if each in self._frames]
+        return self._detector.fit(frames) if self._detector else None
 
     def _fit_gate(self, rows: Tensor) -> AdaptedGate | None:
         lifts = self._gate_lifts[rows]

@@ -133,7 +133,7 @@ def _spellings(config: Config, data: Dataset) -> dict[str, str]:
 
 def _with_neighbours(examples: Sequence[Example], config: Config) -> list[Example]:
     """Each with the labels of all the marks that are heard with it."""
-    marks = defaultdict(list)
+    marks = defaultdict[Path, list[tuple[float, str]]](list)
     for example in examples:
         if (clip := example.clip).end is not None:
             marks[clip.path] += [((clip.start + clip.end) / 2, label) for label in example.labels]

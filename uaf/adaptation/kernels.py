@@ -39,7 +39,7 @@ def place_exemplars(network: Adapted, features: dict[str, Tensor], chosen: Tenso
 def likeness(network: Adapted, features: dict[str, Tensor], weights: Sequence[float]) -> Tensor:
     """The kernel between each row and each exemplar, with the streams so weighed."""
     each = [kernel(network.exemplars_of(name)(rows)) for name, rows in features.items()]
-    return sum(one.double() * weight for one, weight in zip(each, weights, strict=True)) / sum(weights)
+    return torch.stack(each, dim=-1).double() @ torch.tensor(weights).double() / sum(weights)
 
 
 def whitening(among_exemplars: Tensor) -> Tensor:

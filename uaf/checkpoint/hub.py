@@ -72,9 +72,9 @@ def card_for(source: Source, config: Config, repo: str) -> str:
         raise ModelError(
             f"The metadata at the top of the {CARD} of {source.name} is not valid YAML."
         ) from None
-    if card.data.license not in (None, config.about.licence):
+    if (licence := card.data.get("license")) not in (None, config.about.licence):
         raise ModelError(
-            f"The {CARD} of {source.name} gives the licence '{card.data.license}' and its {CONFIG} "
+            f"The {CARD} of {source.name} gives the licence '{licence}' and its {CONFIG} "
             f"'{config.about.licence}': make them agree."
         )
     own = {key: value for key, value in vars(card.data).items() if value is not None}

@@ -70,16 +70,16 @@ class SpeciesJudge:
         logits, trust = output.logits[0].double().cpu(), self.config.trust
         shares = temper(logits[:ANOTHER].softmax(dim=0).numpy(), trust.temperature.get("photo", 1.0))
         result = self._answer(shares, name)
-        result.scope = float(logits[:ANOTHER].max() - logits[[ANOTHER, OTHER_SOUND]].logsumexp(dim=0))
-        result.familiarity = photo.familiarity
+        lead = float(logits[:ANOTHER].max() - logits[[ANOTHER, OTHER_SOUND]].logsumexp(dim=0))
+        result.scope, result.familiarity = lead, photo.familiarity
         if photo.familiarity < trust.familiar_from.get("photo", -np.inf):
             result.status = "out_of_scope"
-        elif result.scope < self.trust.known_from.get("photo", 0):
+        elif lead < self.trust.known_from.get("photo", 0):
             result.status = "out_of_scope"
             if logits[ANOTHER] > logits[OTHER_SOUND]:
                 result = self._another(result, int((logits[:ANOTHER] > _UNKNOWN).sum()))
         elif shares.max() >= trust.ok_from.get("photo", 0):
-            result.status = "ok" if result.scope >= self.trust.ok_known_from.get("photo", 0) else "unsure"
+            result.status = "ok" if lead >= self.trust.ok_known_from.get("photo", 0) else "unsure"
         return result
 
     def _hear(self, runs: Iterable[EncodedSound], priors: list[Tensor]) -> list[Result]:

@@ -128,7 +128,7 @@ class ChorusBatches(Batches[Chorus]):
         if self._sounds and fate > 1 - _RECORDED_BACKGROUNDS:
             samples = self.data.others.draw(self._sounds[draw(self._sound_chances, rng)], rng)
             known[OTHER_SOUND] = target[OTHER_SOUND]
-            return _around(samples, rng.integers(len(samples)), size, 1)
+            return _around(samples, int(rng.integers(len(samples))), size, 1)
         return change_speed(self.data.generated_background(rng, size), 1)
 
     def _song(self, corpus: Corpus, owner: int, log_speed: float, rng: Generator) -> Floats:

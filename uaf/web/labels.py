@@ -13,7 +13,7 @@ MOST_LISTED = 100
 
 def label_name(config: Config, label: str) -> Message:
     name = text(config.display(label))
-    translations = config.uses_birdnet and _birdnet_names().get(config.wording(label).scientific)
+    translations = config.birdnet and _birdnet_names().get(config.wording(label).scientific)
     return name | {"translations": translations} if translations else name
 
 
