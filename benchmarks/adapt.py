@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -22,6 +23,8 @@ from benchmarks import world
 from benchmarks.common import DATA, ROOT, Results, birdnet_file, machine, scores, timed
 from benchmarks.labs import without
 from uaf.birdnet.files import VARIABLE
+from uaf.checkpoint.locate import locate
+from uaf.checkpoint.store import read_checkpoint, write_checkpoint
 from uaf.data import Columns, Dataset, read_data
 from uaf.data.reviewed import NOT_A_CALL
 from uaf.data.rows import Row
@@ -31,6 +34,7 @@ from uaf.signal.decode import Clip, Recording
 from uaf.survey import Review, survey
 
 DRAWS = 5
+UNADAPTED, REVIEWED = "unadapted", "20 reviewed calls"
 SCORED = 100  # at most so many calls of each label, in each draw
 
 
@@ -107,24 +111,33 @@ def averaged(entries: Sequence[dict[str, float]]) -> dict[str, float]:
     return {name: round(mean(entry[name] for entry in entries), 4) for name in entries[0]}
 
 
+def in_lab(rows: Sequence[Row], base: Path, way: str) -> dict[str, float]:
+    """Adapted on calls from half the lab's groups, and scored on the other half."""
+    found = []
+    with tempfile.TemporaryDirectory() as scratch:
+        whole = surveyed(rows, base, Path(scratch)) if way == REVIEWED else None
+        for draw in range(DRAWS):
+            first, second = halves(rows, rng := np.random.default_rng(draw))
+            calls, scored = some_of_each(first, 25, rng), some_of_each(second, SCORED, rng)
+            source = reviewed(whole, first, 20, Path(scratch, str(draw))) if whole else calls
+            found.append(on_calls(uaf.load(base) if way == UNADAPTED else adapted(source, base), scored))
+    return averaged(found)
+
+
 def labs(results: Results) -> None:
-    """Valence in a lab left out: adapted on calls from half its groups, and scored on the other half."""
+    """Valence in a lab left out. Half of IASP's calls are not found, and so not offered for review."""
     every = rows_in("pigs", "valence")
-    names, ways = sorted({row.site for row in every}), ("unadapted", "50 calls", "20 reviewed calls")
-    for lab in (lab for lab in names if f"{lab}, {ways[-1]}" not in results):
-        rows, base, found = [row for row in every if row.site == lab], without(lab), []
-        with tempfile.TemporaryDirectory() as scratch:
-            whole = surveyed(rows, base, Path(scratch))
-            for draw in range(DRAWS):
-                first, second = halves(rows, rng := np.random.default_rng(draw))
-                sources = some_of_each(first, 25, rng), reviewed(whole, first, 20, Path(scratch, str(draw)))
-                scored = some_of_each(second, SCORED, rng)
-                models = uaf.load(base), *(adapted(source, base) for source in sources)
-                found.append([on_calls(model, scored) for model in models])
-        for way, entries in zip(ways, zip(*found, strict=True), strict=True):
-            results[f"{lab}, {way}"] = averaged(entries)
-    for way in ways:
-        results[way] = averaged([results.read()[f"{lab}, {way}"] for lab in names])
+    names = sorted({row.site for row in every})
+    for way, lab in product((UNADAPTED, "50 calls", REVIEWED), names):
+        if f"{lab}, {way}" not in results:
+            results[f"{lab}, {way}"] = in_lab([row for row in every if row.site == lab], without(lab), way)
+        if lab == names[-1]:
+            results[way] = averaged([results.read()[f"{each}, {way}"] for each in names])
+    with tempfile.TemporaryDirectory() as base:
+        own, bundled = (read_checkpoint(locate(each)) for each in (without("IASP"), "pig-valence"))
+        write_checkpoint(replace(own, detector=bundled.detector), Path(base))
+        rows = [row for row in every if row.site == "IASP"]
+        results[f"IASP with the bundled detector, {REVIEWED}"] = in_lab(rows, Path(base), REVIEWED)
 
 
 def kept(results: Results, split: str = "test") -> None:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import uaf
 from tests.helpers import write_wav
-from uaf.parallel import beside, in_parallel
+from uaf.parallel import in_parallel
 from uaf.predict.detect import detect_calls, detect_in_clips
 from uaf.predict.sweep import NoiseSweep
 from uaf.signal import voices
@@ -47,7 +47,6 @@ def test_results_keep_their_order_and_few_items_are_read_ahead(two_threads):
     later.start()
     later.join()
     assert count == 11 and read[-1] == torch.get_num_threads() == 2, "other threads keep all the cores"
-    assert beside(torch.get_num_threads, lambda: "front") == (1, "front")
     with pytest.raises(ZeroDivisionError):
         list(in_parallel(lambda item: 1 / item, [1, 0, 1]))
 
@@ -78,9 +77,9 @@ def test_clips_heard_together_have_the_calls_that_they_have_alone(pig_model, pig
             assert one.score == pytest.approx(other.score, abs=1e-3)
 
 
-def test_more_files_than_wait_at_once(pig_model, pig_sound, tmp_path, monkeypatch):
-    monkeypatch.setattr("uaf.predict.model._WAITING_SAMPLES", 30_000)
-    monkeypatch.setattr("uaf.predict.model._SHORT_SAMPLES", 20_000)
+def test_more_files_than_wait_at_once(pig_model, pig_sound, tmp_path, monkeypatch, two_threads):
+    monkeypatch.setattr("uaf.predict.grouping._GROUP_SAMPLES", 30_000)
+    monkeypatch.setattr("uaf.predict.grouping._SHORT_SAMPLES", 20_000)
     lengths = [9_000, 1, 60_000, *range(15_000, 40_000, 4_000)]
     files = [write_wav(tmp_path / f"{length}.wav", pig_sound[8_000:][:length]) for length in lengths]
     for file, found in zip(files, pig_model.predict_many(files), strict=True):

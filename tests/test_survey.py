@@ -140,10 +140,7 @@ def test_nothing_of_the_users_is_overwritten(card, tmp_path):
 def test_the_place_comes_from_the_options_or_else_each_file(tmp_path, analysed, monkeypatch):
     from uaf.nn.spec import NetworkSpec
 
-    named = NetworkSpec.named
-    monkeypatch.setattr(
-        NetworkSpec, "named", lambda spec, kind: ["place"] if kind == "location" else named(spec, kind)
-    )
+    monkeypatch.setattr(NetworkSpec, "location_stream", "place")
     monkeypatch.setattr("uaf.predict.encoder.StreamEncoder.place", lambda encoder, *place: {})
     with_chunk(tmp_path / "card" / "a.wav", b"guan", b"Loc Position: 52.5 -1.25")
     record(tmp_path / "card" / "b.wav", [None])

@@ -55,4 +55,4 @@ def test_from_a_folder_to_a_scored_model(tmp_path, monkeypatch):
     monkeypatch.setattr("uaf.train.run.read_recipe", lambda name: quick(name, folds=1))
     run(train, evaluate)
     assert (tmp_path / "report" / "report.html").exists()
-    assert "| test |" in (tmp_path / "goat-calls" / "README.md").read_text()
+    assert "| held out from goats | sound |" in (tmp_path / "goat-calls" / "README.md").read_text()

@@ -26,16 +26,6 @@ def in_parallel(
     return _mapped(work, iter(items), is_last, threads) if threads > 1 else map(work, items)
 
 
-def beside(background: Callable[[], Item], foreground: Callable[[], Done]) -> tuple[Item, Done]:
-    """Both results. `foreground` must need one core only, and `background` gets the rest."""
-    if (threads := torch.get_num_threads()) == 1:
-        done = foreground()
-        return background(), done
-    with _workers(1, threads - 1) as pool:
-        future, done = pool.submit(background), foreground()
-        return future.result(), done
-
-
 def _mapped(
     work: Callable[[Item], Done], items: Iterator[Item], is_last: Callable[[Item], bool], threads: int
 ) -> Iterator[Done]:

@@ -16,10 +16,10 @@ from uaf.data.rows import Row, listed, loose
 from uaf.data.sources import read_like
 from uaf.data.surveyed import is_survey
 from uaf.errors import InputError
-from uaf.predict.model import FileName
 from uaf.progress import say
 from uaf.signal import Floats
 from uaf.signal.decode import Clip, Recording
+from uaf.signal.files import FileName
 
 _CONTEXT_S = 2.5
 _LONGEST_S = 60  # that is heard of one example

@@ -22,8 +22,9 @@ from uaf.data.audit import group_fingerprint
 from uaf.data.rows import listed
 from uaf.errors import InputError
 from uaf.evaluate.destination import WORK, claim, clear
-from uaf.predict.model import FileName, Model, load
+from uaf.predict.model import Model, load
 from uaf.progress import track
+from uaf.signal.files import FileName
 
 _TOO_FEW = "Too few calls could be held out to say whether it helped."
 

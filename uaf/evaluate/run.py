@@ -22,7 +22,8 @@ from uaf.evaluate.figures import describe
 from uaf.evaluate.report import CROSS_VALIDATION, FIGURES, card_scores, check_report_folder, write_report
 from uaf.evaluate.robustness import against_noise
 from uaf.evaluate.scenes import in_scenes
-from uaf.predict.model import FileName, Model, open_source
+from uaf.predict.model import Model, open_source
+from uaf.signal.files import FileName
 
 
 def evaluate(

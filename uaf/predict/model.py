@@ -5,10 +5,9 @@ import datetime
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from uaf.checkpoint.birdnet import with_birdnet_labels
@@ -17,22 +16,20 @@ from uaf.checkpoint.store import Checkpoint, read_checkpoint, revision
 from uaf.errors import InputError
 from uaf.memory import reuse_freed_memory
 from uaf.nn.layers import folded
+from uaf.parallel import in_parallel
 from uaf.predict.decide import Judge
 from uaf.predict.encoder import StreamEncoder
-from uaf.predict.evidence import EncodedPhoto, Evidence
+from uaf.predict.evidence import EncodedPhoto, EncodedSound, Evidence
+from uaf.predict.grouping import Group, Opened, grouped
 from uaf.predict.result import Result
 from uaf.predict.species import SpeciesJudge
 from uaf.signal import Floats
 from uaf.signal.chunks import Chunk
 from uaf.signal.decode import Clip, Recording
-from uaf.signal.files import is_photo
+from uaf.signal.files import FileName, is_photo
 from uaf.signal.noise import Noise
 from uaf.signal.photo import read_photo
 from uaf.signal.place import Location
-
-FileName = str | os.PathLike[str]
-_SHORT_SAMPLES = 300_000  # recordings up to this length share their batches
-_WAITING_SAMPLES = 1_500_000
 
 
 def load(model: FileName, device: str | None = None) -> "Model":
@@ -100,41 +97,36 @@ class Model:
     ) -> Iterator[Result]:
         """A result for each recording or photo, in order. A bad file gives an `error` result."""
         self.check_options(noise, location, min_confidence, date)
-        shared: Evidence | None = None
-        waiting: list[tuple[FileName, Recording, Floats]] = []
-        held = 0
+        surroundings = cache(partial(self._surroundings, photo, noise, location, date))
 
-        def flush() -> Iterator[Result]:
-            nonlocal held
-            heard = self.encoder.listen_to_clips([clip for *_, clip in waiting], noise)
-            for (file, recording, _), sound in zip(waiting, heard, strict=True):
-                evidence = replace(shared or Evidence(), sound=sound)
-                yield self.conclude(evidence, file, recording, min_confidence)
-            waiting.clear()
-            held = 0
+        def opened(file: FileName) -> Opened | None:
+            if is_photo(Path(file)):
+                return None
+            self.check_inputs(True, photo is not None, noise)
+            surroundings()
+            return Opened.of(file, self.config.sound.sample_rate)
 
-        for file in files:
+        def hear(group: Group) -> tuple[Group, list[list[EncodedSound]]]:
+            return group, self.encoder.listen_to_clips([each.head for each in group.short], noise)
+
+        def answer(each: Opened, sound: Iterable[EncodedSound]) -> Result:
+            evidence = replace(surroundings(), sound=sound)
+            return self.conclude(evidence, each.file, each.recording, min_confidence)
+
+        groups = grouped(files, opened, self.config.sound.chunk_samples)
+        for (short, file, last), heard in (in_parallel if self.encoder.parallel else map)(hear, groups):
+            yield from map(answer, short, heard)
+            if file is None:
+                continue
             try:
-                if is_photo(path := Path(file)):
-                    yield from flush()
+                if isinstance(last, InputError):
+                    raise last
+                if last is None:
                     yield self.predict(photo=file, noise=noise, location=location, date=date)
-                    continue
-                self.check_inputs(True, photo is not None, noise)
-                shared = shared or self._surroundings(photo, noise, location, date)
-                recording = Recording(Clip(path))
-                blocks = recording.blocks(self.config.sound.sample_rate)
-                if len(head := _first_samples(blocks)) <= _SHORT_SAMPLES:
-                    waiting.append((file, recording, head))
-                    if (held := held + max(len(head), self.config.sound.chunk_samples)) >= _WAITING_SAMPLES:
-                        yield from flush()
                 else:
-                    yield from flush()
-                    sound = self.encoder.listen(self.encoder.chunks(chain([head], blocks)), noise)
-                    yield self.conclude(replace(shared, sound=sound), file, recording, min_confidence)
+                    yield answer(last, self.encoder.listen(self.encoder.chunks(last.blocks()), noise))
             except InputError as error:
-                yield from flush()
                 yield Result("error", os.fspath(file), self.name, error=str(error))
-        yield from flush()
 
     def check_options(
         self,
@@ -204,13 +196,3 @@ class Model:
     ) -> Evidence:
         seen = None if photo is None else self.encoder.spoil(*self.frame(photo), noise)
         return Evidence(None, seen, self.encoder.place(location, date))
-
-
-def _first_samples(blocks: Iterator[Floats]) -> Floats:
-    """All of a short recording, or more than a short one has."""
-    head = [np.zeros(0, np.float32)]
-    for block in blocks:
-        head.append(block)
-        if sum(map(len, head)) > _SHORT_SAMPLES:
-            break
-    return np.concatenate(head)

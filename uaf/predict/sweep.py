@@ -9,11 +9,12 @@ import numpy as np
 
 from uaf.parallel import in_parallel
 from uaf.predict.evidence import EncodedSound, Evidence
-from uaf.predict.model import FileName, Model
+from uaf.predict.model import Model
 from uaf.predict.result import Result
 from uaf.signal import Floats
 from uaf.signal.chunks import Chunk
 from uaf.signal.decode import Clip, Recording
+from uaf.signal.files import FileName
 from uaf.signal.noise import Noise
 from uaf.signal.overview import Overview
 from uaf.signal.place import Location

@@ -7,6 +7,7 @@ from pathlib import Path
 from uaf.errors import InputError
 from uaf.signal.headers import ADTS_MAGIC, CHUNKED_MAGIC, MATROSKA_MAGIC
 
+FileName = str | os.PathLike[str]
 PHOTO_SUFFIXES = frozenset(".jpg .jpeg .png .webp .heic .heif .avif .tif .tiff .bmp .gif".split())
 SOUND_SUFFIXES = frozenset(
     ".wav .wave .bwf .rf64 .w64 .flac .aif .aiff .aifc .mp3 .mp2 .m4a .aac .ogg .oga .opus .webm .weba .mka "

@@ -10,8 +10,8 @@ from uaf.survey.events import EventTable, Indices, ranks
 from uaf.survey.variety import embed_events, most_varied
 
 Order = Literal["teach", "surest", "random", "skipped"]
-_HEARD = 400
-_WORTH_IF_SURE = 0.9
+_HEARD, _VARIED = 400, 50
+_WORTH_IF_SURE = 0.97
 
 
 def ordered(survey: Survey, table: EventTable, order: Order) -> Indices:
@@ -33,13 +33,13 @@ def worth_hearing(table: EventTable, ok: bool) -> Indices:
 
 
 def _most_teaching(survey: Survey, table: EventTable) -> Indices:
-    """The first few hundred of `_in_turns` are heard, and the most varied of them come first."""
-    order = _in_turns(table)
-    if not (embeddings := embed_events(survey, [table[index] for index in order[:_HEARD]])):
+    """First the calls that best stand for a random few hundred, as at a new site doubt says little."""
+    order, drawn = _in_turns(table), np.argsort(table.chance)[:_HEARD]
+    if not (embeddings := embed_events(survey, [table[index] for index in drawn])):
         return order
-    heard = order[list(embeddings)]
+    heard = drawn[list(embeddings)]
     worth, kinds = np.where(table.ok[heard], _WORTH_IF_SURE, 1), (table.site[heard], table.label[heard])
-    first = heard[most_varied(torch.stack(list(embeddings.values())), worth, kinds, _HEARD // 3)]
+    first = heard[most_varied(torch.stack(list(embeddings.values())), worth, kinds, _VARIED)]
     return np.concatenate([first, order[~np.isin(order, first)]])
 
 

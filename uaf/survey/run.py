@@ -13,9 +13,10 @@ from uaf.errors import InputError
 from uaf.locks import exclusive
 from uaf.predict.batch import Options, expand, predict_paths
 from uaf.predict.identity import places
-from uaf.predict.model import FileName, open_source
+from uaf.predict.model import open_source
 from uaf.predict.result import Record
 from uaf.progress import say
+from uaf.signal.files import FileName
 from uaf.survey.clock import Clock
 from uaf.survey.gather import RESULTS, gather
 from uaf.survey.metadata import read_metadata

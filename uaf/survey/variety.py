@@ -17,7 +17,7 @@ from uaf.survey.excerpts import Excerpt
 
 _LONGEST_S = 1.5  # that is heard of an event, from its middle
 _NOISE = 0.3  # how much of a call's label says nothing about calls like it
-_REPEAT = 0.92  # an event is worth so much less for each earlier one from its site, and each with its label
+_REPEAT = 0.97  # an event is worth so much less for each earlier one from its site, and each with its label
 
 
 def embed_events(survey: Survey, events: Sequence[Event]) -> dict[int, torch.Tensor]:
@@ -42,7 +42,7 @@ def most_varied(
     """Each row in turn takes the most from what a Gaussian process would not yet know of all the rows."""
     points = Exemplars(*embeddings.shape)
     points.place(embeddings, torch.arange(len(embeddings)), BLOCKS)
-    unknown, worth, chosen = kernel(2 * points(embeddings)).double().numpy(), worth.copy(), list[int]()
+    unknown, worth, chosen = kernel(1.5 * points(embeddings)).double().numpy(), worth.copy(), list[int]()
     for _ in range(min(count, len(embeddings))):
         gains = worth * np.einsum("ij,ij->i", unknown, unknown) / (unknown.diagonal() + _NOISE)
         gains[chosen] = -1

@@ -8,8 +8,9 @@ from uaf.checkpoint.locate import Source, read_config
 from uaf.data import Columns, Dataset
 from uaf.data.rows import listed, loose
 from uaf.data.sources import read_like
-from uaf.predict.model import FileName, Model
+from uaf.predict.model import Model
 from uaf.progress import say
+from uaf.signal.files import FileName
 
 _ENOUGH_ROWS = 500
 

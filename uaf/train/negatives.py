@@ -7,8 +7,8 @@ from dataclasses import replace
 from uaf.data import Dataset, read_data
 from uaf.data.audit import audit, loose, refuse_problems
 from uaf.data.rows import Row, listed
-from uaf.predict.model import FileName
 from uaf.progress import say
+from uaf.signal.files import FileName
 from uaf.train.recipe import Recipe
 
 _OF_SPECIES = re.compile("bird|species", re.IGNORECASE)

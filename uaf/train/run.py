@@ -18,8 +18,9 @@ from uaf.data.splits import development_rows
 from uaf.errors import InputError
 from uaf.evaluate.destination import WORK, claim, clear
 from uaf.evaluate.report import CROSS_VALIDATION, card_scores, write_cross_validation
-from uaf.predict.model import FileName, Model, load
+from uaf.predict.model import Model, load
 from uaf.progress import say
+from uaf.signal.files import FileName
 from uaf.train.choice import choose_recipe
 from uaf.train.fine_tune import adapted_instead
 from uaf.train.folds import CrossValidation, training_negatives

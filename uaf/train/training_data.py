@@ -42,8 +42,12 @@ class TrainingData:
         if recipe.network.sound_streams:
             self.calls = Corpus.of_rows(rows, sound, cache)
             self.others = Corpus.of_rows(negatives, sound, cache)
-            stem = cache / f"generated-{cache_key(sound.sample_rate, sound.chunk_s, GENERATED_BACKGROUNDS)}"
-            self.generated = Corpus(stem, sound.sample_rate, self._generate)
+
+    @cached_property
+    def generated(self) -> Corpus:
+        sound = self.recipe.sound
+        stem = self._cache / f"generated-{cache_key(sound.sample_rate, sound.chunk_s, GENERATED_BACKGROUNDS)}"
+        return Corpus(stem, sound.sample_rate, self._generate)
 
     def unmap(self) -> None:
         for each in vars(self).values():

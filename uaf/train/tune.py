@@ -15,8 +15,9 @@ from uaf.evaluate.cases import score_rows
 from uaf.evaluate.destination import claim
 from uaf.evaluate.metrics import Predictions, choice_scores
 from uaf.nn.network import Network
-from uaf.predict.model import FileName, Model
+from uaf.predict.model import Model
 from uaf.progress import say
+from uaf.signal.files import FileName
 from uaf.train.recipe import Recipe, Settings
 from uaf.train.run import Run, Setup
 
