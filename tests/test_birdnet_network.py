@@ -93,6 +93,6 @@ def test_denoising_keeps_the_song_and_lowers_the_hiss(seconds):
 
 def test_only_plain_hiss_and_tones_are_steady():
     brown = np.cumsum(HISS) / 400
-    steady = [HISS, np.round(HISS / 3), HISS + brown, np.sin(6_000 * TIME), 0 * TIME]
-    sounds = np.float32([*steady, HISS + CHIRPS / 2, brown])
-    assert is_steady(torch.tensor(sounds)).tolist() == [True] * 5 + [False] * 2
+    steady = [HISS, np.round(HISS / 3), HISS + brown, np.sin(6_000 * TIME), 0 * TIME, brown]
+    sounds = np.float32([*steady, HISS + CHIRPS / 2, np.convolve(HISS, np.ones(9), "same")])
+    assert is_steady(torch.tensor(sounds)).tolist() == [True] * 6 + [False] * 2

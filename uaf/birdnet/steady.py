@@ -5,28 +5,46 @@ from torch import Tensor
 from torch.nn import functional
 
 _FRAME = 480  # 10 ms, which gives bins of 100 Hz
+_LEAST_FRAMES = 80
 _BINS = slice(2, 154)  # from above the rumble to the top of BirdNET's hearing
 _CELLS = ((5, 8), (25, 2))  # in frames and bins: one shape for clicks and chirps, and one for hoots
 _LEAST_RISE = 10 ** (4 / 10)  # the cells of steady noise stay within this of their band's median
 _FAINTEST = 1e-6  # of the strongest band's power
 _MOST_TILT = 10  # from the middling band of white hiss to its strongest
+_STRAIGHT = 0.15  # the deviation of a pink or brown hiss's log power from its slope
 _TONE_BANDS, _TONE_SHARE = 3, 0.99
 
 
 def is_steady(windows: Tensor) -> Tensor:
-    """Whether a window is white hiss or one tone, with no band that ever rises above its usual level.
+    """Whether a window is plain hiss or one tone, with no band that ever rises above its usual level.
 
     Other backgrounds do not mislead BirdNET, which hears birds in them that are fainter than this can find.
     """
-    frames = windows.unfold(1, _FRAME, _FRAME) * torch.hann_window(_FRAME, device=windows.device)
-    spectra = torch.fft.rfft(frames)[..., _BINS]
-    power = (spectra.real.square() + spectra.imag.square())[:, None]
-    steady = []
+    frames = windows.unfold(1, _FRAME, _FRAME)
+    spectra = torch.fft.rfft(frames * torch.hann_window(_FRAME, device=windows.device))[..., _BINS]
+    power = spectra.real.square() + spectra.imag.square()
+    sounding = frames.ne(0).any(dim=2)
+    padding = (sounding.cumsum(dim=1) <= 1) | (sounding.flip(1).cumsum(dim=1).flip(1) <= 1)
+    power = power.masked_fill_(padding[..., None], torch.nan)[:, None]  # as around a short clip
+    rises = []
     for shape in _CELLS:
         cells = functional.avg_pool2d(power, shape)[:, 0]
-        usual = cells.median(dim=1).values
+        usual = cells.nanmedian(dim=1).values
         usual += _FAINTEST * usual.amax(dim=1, keepdim=True)
-        steady.append((cells.amax(dim=1) <= _LEAST_RISE * usual).all(dim=1))
-    white = usual.amax(dim=1) <= _MOST_TILT * usual.median(dim=1).values
-    tonal = usual.topk(_TONE_BANDS).values.sum(dim=1) >= _TONE_SHARE * usual.sum(dim=1)
-    return torch.stack(steady).all(dim=0) & (white | tonal)
+        rises.append((cells > _LEAST_RISE * usual[:, None]).flatten(1).any(dim=1))
+    bands = functional.avg_pool1d(power.nanmean(dim=2), _CELLS[-1][1])[:, 0]
+    white = bands.amax(dim=1) <= _MOST_TILT * bands.median(dim=1).values
+    tonal = bands.topk(_TONE_BANDS).values.sum(dim=1) >= _TONE_SHARE * bands.sum(dim=1)
+    whistle = ((~padding).sum(dim=1) < _LEAST_FRAMES) & (bands.argmax(dim=1) > 0)  # cut out, and above hum
+    return ~torch.stack(rises).any(dim=0) & (white | _is_one_slope(bands) | tonal & ~whistle) | ~sounding.any(
+        dim=1
+    )
+
+
+def _is_one_slope(bands: Tensor) -> Tensor:
+    levels, pitch = bands.log(), (torch.arange(bands.shape[1], device=bands.device) + 1.25).log()
+    levels, pitch = (
+        levels - levels.mean(dim=1, keepdim=True),
+        functional.normalize(pitch - pitch.mean(), dim=0),
+    )
+    return (levels - torch.outer(levels @ pitch, pitch)).std(dim=1) < _STRAIGHT
