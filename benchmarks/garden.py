@@ -39,6 +39,7 @@ def unknown(results: Sequence[uaf.Result]) -> dict[str, float]:
     return {
         "cases": len(results),
         "ok": share(each.status == "ok" for each in results),
+        "labelled": share(each.answered for each in results),
         "called another": share(each.another for each in results),
         "given a species list": share(each.present for each in results),
     }
@@ -88,6 +89,8 @@ if __name__ == "__main__":
     results["its uncropped photos"] = own([each for each in photos if each[0]["author"] != "not found"])
     assert isinstance(model.judge, SpeciesJudge)
     results["pairs"], results["soundscapes"] = pairs(model.judge, songs, photos), soundscapes(model)
+    others = answers(model, "other-sounds/manifest.csv")
+    results["other sounds"] = unknown([each for row, each in others if row["label"] not in world.BIRD_SOUNDS])
     for table in ("audio", "photos"):
         results[f"unknown, {table}"] = unknown(
             [each for _, each in answers(model, f"other-birds/{table}.csv")]

@@ -52,20 +52,13 @@ def test_the_record(pig_model, pig_file):
         assert ballots.count(whole["label"]) == max(map(ballots.count, ballots))
 
 
-@pytest.mark.parametrize(
-    ("name", "stream", "kept"),
-    [
-        ("pig-valence", "waveform", 0.5),
-        ("pig-valence", "spectrogram", 0.5),
-        ("pig-context", "spectrogram", 0.5),
-        ("pig-context", "waveform", 0.56),  # short of half: its other stream doubts a synthetic pig too
-    ],
-)
-def test_weight_leaves_the_noisy_stream(name, pig_file, stream, kept):
+@pytest.mark.parametrize("stream", ["waveform", "spectrogram"])
+@pytest.mark.parametrize("name", ["pig-context", "pig-valence"])
+def test_weight_leaves_the_noisy_stream(name, pig_file, stream):
     model = uaf.load(name)
     clean = model.predict(pig_file)
     noisy, again = (model.predict(pig_file, noise=uaf.Noise(-10, stream)) for _ in range(2))
-    assert noisy.weights[stream] <= kept * clean.weights[stream]
+    assert noisy.weights[stream] <= 0.5 * clean.weights[stream]
     assert noisy.to_dict() == again.to_dict()
     np.testing.assert_array_equal(noisy.votes.spans, clean.votes.spans)
 

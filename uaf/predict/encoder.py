@@ -155,7 +155,7 @@ class StreamEncoder:
     def frame(self, image: Image.Image) -> tuple[Floats, EncodedPhoto]:
         """The pixels of the view that looks most like the training photos, and what it shows."""
         pixels = to_pixels(image, PHOTO_SIDE, PHOTO_SIDE)
-        views = [(pixels, self._see(pixels))]
+        views = [(pixels, self.see(pixels))]
         (name,) = self.spec.inputs["photo"]
         spec = self.spec.streams[name].features
         assert isinstance(spec, PhotoSpec)
@@ -163,7 +163,7 @@ class StreamEncoder:
             encoder = frozen_photo_encoder(spec.model, self.device)
             for view in closer_views(image, encoder, self.network.stream(name).locator):
                 pixels = to_pixels(view, PHOTO_SIDE, PHOTO_SIDE)
-                views.append((pixels, self._see(pixels)))
+                views.append((pixels, self.see(pixels)))
                 if views[-1][1].familiarity >= WELL_FRAMED:
                     break
         return max(views, key=lambda view: view[1].familiarity)
@@ -173,10 +173,11 @@ class StreamEncoder:
         """What a framed photo shows under noise, if the noise is on the photo."""
         if noise is None or not clean.outputs.keys() & self.noisy_streams(noise):
             return clean
-        noisy = self._see(noise.add_to_pixels(pixels))
+        noisy = self.see(noise.add_to_pixels(pixels))
         return EncodedPhoto(noisy.outputs, min(noisy.familiarity, clean.familiarity))
 
-    def _see(self, pixels: Floats) -> EncodedPhoto:
+    @torch.inference_mode()
+    def see(self, pixels: Floats) -> EncodedPhoto:
         (name,) = self.spec.inputs["photo"]
         output, familiarity = self._encode(name, pixels[None])
         return EncodedPhoto({name: output}, float(familiarity[0]))

@@ -32,7 +32,10 @@ class Analysis:
 
 
 class NoiseSweep:
-    """Without a `stretch` (start and end seconds, each of which may be None) there is no sweep."""
+    """Without a `stretch` (start and end seconds, each of which may be None) there is no sweep.
+
+    `framed` is the `pixels` of an earlier analysis of the same photo, which saves finding its subject again.
+    """
 
     def __init__(
         self,
@@ -44,6 +47,7 @@ class NoiseSweep:
         *,
         location: Location | None = None,
         date: datetime.date | None = None,
+        framed: Floats | None = None,
     ) -> None:
         model.check_options(None, location, date=date)
         model.check_inputs(audio is not None, photo is not None)
@@ -51,7 +55,9 @@ class NoiseSweep:
         self._file = photo if audio is None else audio
         self._recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
         self._first, self._chunks = 0, list[Chunk]()
-        pixels, seen = (None, None) if photo is None else model.frame(photo)
+        pixels, seen = framed, None if framed is None else model.encoder.see(framed)
+        if photo is not None and framed is None:
+            pixels, seen = model.frame(photo)
         overview, sound = None, None
         if self._recording:
             spec = model.config.sound

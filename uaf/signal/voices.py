@@ -72,8 +72,10 @@ def _two_note_song(rng: Generator) -> Curve:
     return np.concatenate(notes)
 
 
-def _scene(voices: Sequence[Callable[[Generator], Curve]], pause_s: float, echo_s: float) -> Floats:
-    rng, parts = np.random.default_rng(1), [np.zeros(RATE // 4)]
+def _scene(
+    voices: Sequence[Callable[[Generator], Curve]], pause_s: float, echo_s: float, seed: int = 1
+) -> Floats:
+    rng, parts = np.random.default_rng(seed), [np.zeros(RATE // 4)]
     for voice in voices:
         call = voice(rng)
         parts += [
@@ -88,7 +90,7 @@ def _scene(voices: Sequence[Callable[[Generator], Curve]], pause_s: float, echo_
 
 
 def pig() -> Floats:
-    return _scene([_grunt, _grunt, _grunt, _squeal, _grunt, _grunt, _squeal, _grunt, _grunt], 0.3, 0.25)
+    return _scene([_grunt, _grunt, _grunt, _squeal, _grunt, _grunt, _squeal, _grunt, _grunt], 0.3, 0.25, 11)
 
 
 def squeals() -> Floats:

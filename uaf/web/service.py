@@ -37,6 +37,7 @@ FAILED = "Something went wrong on our side. Please try again."
 _LONG_S = 120
 _MAX_SECONDS = 60 * limits.MAX_MINUTES
 _MOST_PLAYED_S = 30
+_FRAMED_KEPT = 8
 
 
 class Service:
@@ -48,6 +49,7 @@ class Service:
         self.examples.report_unused({key: model.config for key, model in self.models.owned.items()})
         self.short, self.long, self.sweeps, self.light = Lane(2, 28), Lane(1, 4), Lane(1, 12), Lane(2, 8)
         self.photos = Lane(1, 20)  # a photo can take seconds to decode, and the first one loads an encoder
+        self._framed: dict[tuple[str, Path], Floats] = {}  # from an answer until the sweep that follows it
 
     @cached_property
     def setup(self) -> View:
@@ -66,8 +68,6 @@ class Service:
     def describe(self, name: object) -> View:
         key, model = self.models.key(name), self.models.get(name)
         examples = self.examples.offered(key, model.config)
-        for example in examples:
-            example["inQuiz"] = bool(example["truth"]) and self._suits_the_quiz(model, example["files"])
         return model_view(key, model, key in self.models.owned, examples)
 
     def predict(
@@ -105,6 +105,9 @@ class Service:
         work = partial(_analyse, audio=sound, photo=picture, place=read_place(place), longest=_MAX_SECONDS)
         analysis = self._run(loaded, work, sound, picture)
         analysis.result.file = Path(analysis.result.file or "").name
+        if picture and analysis.pixels is not None:
+            kept = [(key, each) for key, each in list(self._framed.items()) if key[1].exists()]
+            self._framed = dict([*kept[-_FRAMED_KEPT:], ((loaded.name, picture), analysis.pixels)])
         return Presenter(loaded, analysis).first()
 
     def wants_gpu(self, model: object, audio: object, photo: object) -> bool:
@@ -123,7 +126,8 @@ class Service:
         longest = limits.MAX_STRETCH_S if stretch[1] is None else _MAX_SECONDS
 
         def work() -> View:
-            sweep = NoiseSweep(loaded, sound, picture, stretch, longest, **read_place(place))
+            framed = picture and self._framed.pop((loaded.name, picture), None)
+            sweep = NoiseSweep(loaded, sound, picture, stretch, longest, framed=framed, **read_place(place))
             return Presenter(loaded, sweep.clean).sweep(sweep)
 
         return (self.long if self._seconds(sound) > _LONG_S else self.sweeps).run(work)
@@ -168,16 +172,6 @@ class Service:
             return sound_view(Timeline(config, overview), recording.clip.start)
 
         return self.light.run(work)
-
-    def _suits_the_quiz(self, model: Model, files: View) -> bool:
-        """A lone recording that no model trained on, and that this one answers."""
-        if "photo" in files or files["audio"]["trained"]:
-            return False
-        sound = self._file(files["audio"]["reference"])
-        try:
-            return self.short.run(partial(model.predict, sound, max_seconds=limits.MAX_STRETCH_S)).answered
-        except InputError:
-            return False
 
     def _stretch(self, audio: object, start: object, end: object, longest: float) -> Recording:
         source, first = self._file(audio), max(number(start), 0)

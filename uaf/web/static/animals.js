@@ -16,9 +16,9 @@ export function makeAnimal(models) {
   const examples = new Map();
   for (const model of models) {
     if (models.some((other) => other !== model && other.title.text === model.title.text)) model.twin = true;
-    for (const { truth, inQuiz, ...example } of model.examples) {
+    for (const { truth, ...example } of model.examples) {
       if (!examples.has(example.id)) examples.set(example.id, { ...example, truths: [] });
-      if (truth) examples.get(example.id).truths.push({ model, inQuiz, truth: model.labels.find(({ label }) => label === truth) });
+      if (truth) examples.get(example.id).truths.push({ model, truth: model.labels.find(({ label }) => label === truth) });
     }
   }
   for (const model of models.filter(({ twin }) => twin)) model.title = { code: "model.named", title: model.title, key: model.key };

@@ -9,9 +9,10 @@ import { capital, say, t } from "./words.js";
 const OPTIONS = 4;
 const shuffled = (items) => items.map((item) => [Math.random(), item]).sort(([one], [other]) => one - other).map(([, item]) => item);
 
-/** The recordings with a known answer that suit the quiz, each with the first model that they suit. */
+/** The recordings with a known answer that no model trained on, each with the first model that knows that answer. */
 export function questionsFor({ examples }) {
-  return examples.map((example) => ({ example, ...example.truths.find(({ inQuiz }) => inQuiz) })).filter(({ model }) => model);
+  const fair = examples.filter(({ files, truths }) => truths.length && !files.photo && !files.audio.trained);
+  return fair.map((example) => ({ example, ...example.truths[0] }));
 }
 
 export class Quiz {
