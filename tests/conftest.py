@@ -120,5 +120,7 @@ def bird_model(tmp_path_factory, aviary, tiny_encoder):
     """The folder of a sound, photo and location model on the tiny encoder."""
     from tests.helpers import quick
 
-    recipe = quick("birds-location", epochs=12, folds=2, encoder=tiny_encoder).changed({"gate": False})
+    small = {"streams": {"spectrogram": {"encoder": {"kind": "conv", "layers": [[8, 2, 2]]}}}}
+    recipe = quick("birds-location", epochs=12, folds=2, encoder=tiny_encoder)
+    recipe = recipe.changed({"gate": False, "network": small, "augment": {"background": 0}})
     return trained_once(tmp_path_factory, "aviary", aviary, recipe)

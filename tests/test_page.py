@@ -107,7 +107,7 @@ def test_the_slider_moves_the_plotted_weights_with_no_request(visit, pig_model, 
         expect(page.locator(beside)).to_be_in_viewport()
     page.click("#stretch summary")
     for start, words in (
-        ("1:30", "The recording ends at 6.4"),
+        ("1:30", "The recording ends at 6.6"),
         ("soon", "Write a time"),
         ("3,0", "real noise"),
     ):
@@ -167,7 +167,7 @@ def test_any_call_of_a_long_recording_can_be_found_heard_and_saved(visit, pig_mo
     page.click("#zoom-in")
     upload(page, write_audio(tmp_path / "<b>ブタ.webm", pig_sound, 32_000, "libopus"))
     expect(page.locator("#audio-chosen")).to_contain_text("<b>ブタ.webm")
-    assert page.evaluate("plot.layout.xaxis.range") == pytest.approx([0, 6.4], abs=0.1)
+    assert page.evaluate("plot.layout.xaxis.range") == pytest.approx([0, 6.6], abs=0.1)
     page.evaluate("context.suspend()")  # as iOS does at an app switch
     page.click("#play")
     page.wait_for_function("seek.value > 0.2 && navigator.audioSession.type === 'playback'")

@@ -52,9 +52,10 @@ class SpeciesTrust(Spec):
     event_from: float = Field(default=0.3, gt=0, lt=1)  # the confidence from which a label has an event...
     present_from: float = Field(default=0.5, gt=0, le=1)  # ...and that event is `ok`
     neighbours: int = Field(default=1, ge=0, le=10)  # windows to each side that share in that confidence
+    surest: float = Field(default=50, gt=0)  # no window counts for more, in an event or in which label leads
     even_below: float = Field(default=-50, ge=-50, le=50)  # labels that all score lower are equally likely
     known_from: dict[Literal["audio", "photo"], float] = {}  # the best label against another species
-    ok_known_from: dict[Literal["audio", "photo"], float] = {}  # the best label's own, for an `ok` answer
+    ok_known_from: dict[Literal["audio", "photo"], float] = {}  # its own strength, for an `ok` answer
 
 
 class Trust(Spec):

@@ -32,7 +32,7 @@ MAX_VALUES_PER_SAMPLE = 64  # in any one layer's output
 _TIMEOUT_S = 10  # of silence from the Hub
 _DOWNLOAD_S = 120
 _DETECTED_CHUNKS, _DETECTOR_BATCHES = 25, 10
-_ALWAYS_ALLOWED = ("facebook/dinov2-small",)
+_ALWAYS_ALLOWED = ("facebook/dinov2-small", "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056")
 
 
 def public_name(hub_id: str) -> str:

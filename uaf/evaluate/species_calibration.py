@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -45,9 +44,7 @@ def calibrate_species(
         trust = (_by_ear if kind == "audio" else _by_eye)(trust, trial, labels, spec)
         if len(trial.unknown) >= _LEAST_UNKNOWN:
             unknown = try_out(_with(trust, known_from={kind: -_FAR}), kind).unknown
-            scores = [
-                _own_score(each.result, kind) if each.result.status == "ok" else -_FAR for each in unknown
-            ]
+            scores = [each.result.scope or 0 if each.result.status == "ok" else -_FAR for each in unknown]
             trust = _with(trust, ok_known_from={kind: _quantile(scores, 1 - spec.unknown_ok[kind]) + 1e-3})
         limit = _another_below(try_out(_with(trust, known_from={kind: _FAR}), kind), kind, spec)
         trust = _with(trust, known_from={kind: limit})
@@ -95,16 +92,11 @@ def _by_eye(trust: Trust, trial: Trial, labels: Sequence[str], spec: Calibration
     )
 
 
-def _own_score(result: Result, kind: Kind) -> float:
-    return float(result.log_odds.max() if result.log_odds is not None else result.scope or 0)
-
-
 def _another_below(trial: Trial, kind: Kind, spec: CalibrationSpec) -> float:
     """In this trial, everything that any threshold could call another species is called one."""
 
     def leads(outcomes: Sequence[Outcome]) -> list[float]:
-        lead = attrgetter("familiarity" if kind == "audio" else "scope")
-        return [lead(each.result) if each.result.another else _FAR for each in outcomes]
+        return [each.result.lead or 0 if each.result.another else _FAR for each in outcomes]
 
     if len(trial.unknown) < _LEAST_UNKNOWN:
         return min(_quantile(leads(trial.known), 1 - spec.keep) - 1, 0)

@@ -40,6 +40,7 @@ class Result:
     found: Events | None = field(default=None, repr=False)
     scope: float | None = field(default=None, repr=False)  # what the thresholds were compared with
     familiarity: float | None = field(default=None, repr=False)
+    lead: float | None = field(default=None, repr=False)  # of the best species over an unknown one
     log_odds: NDArray[np.float64] | None = field(default=None, repr=False)  # of each species in a sound
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from uaf.checkpoint.config import Config, SpeciesTrust
 from uaf.nn.fusion import ANOTHER, ANY_CALL, OTHER_SOUND
@@ -21,6 +22,7 @@ from uaf.signal import Floats
 PLACE_NOTE = "The place"  # begins the note on what a place changed
 _KEPT = 20  # the best labels of each window, so that thousands of labels take little memory
 _LEAST_SIGMA = 0.05
+_PER_FAMILIARITY = 10  # log-odds: likeness to a species' mean tells it from a look-alike
 _UNKNOWN = -1_000  # a stream gives less to a label that it does not have
 
 
@@ -30,13 +32,19 @@ class _Scores:
 
     best: list[Tensor] = field(default_factory=list)
     choices: list[Tensor] = field(default_factory=list)
-    totals: list[Tensor] = field(default_factory=list)  # of each label's odds over the windows that vote
+    totals: list[Tensor] = field(default_factory=list)  # of the voting windows' odds: as they are, and capped
 
-    def add(self, logits: Tensor, voted: Tensor) -> None:
+    def add(self, logits: Tensor, voted: Tensor, surest: float) -> None:
         best, choices = logits.topk(min(_KEPT, logits.shape[1]))
         self.best.append(best)
         self.choices.append(choices)
-        self.totals = [torch.stack([*self.totals, logits[voted].logsumexp(dim=0)]).logsumexp(dim=0)]
+        both = torch.stack([logits[voted], _capped(logits[voted], surest)]).logsumexp(dim=1)
+        self.totals = [torch.stack([*self.totals, both]).logsumexp(dim=0)]
+
+
+def _capped(logits: Tensor, surest: float) -> Tensor:
+    """So that one loud call counts for less than a bird that sings throughout."""
+    return logits - functional.softplus(logits - surest)
 
 
 def screen_windows(logits: Tensor, silent: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
@@ -71,7 +79,8 @@ class SpeciesJudge:
         shares = temper(logits[:ANOTHER].softmax(dim=0).numpy(), trust.temperature.get("photo", 1.0))
         result = self._answer(shares, name)
         lead = float(logits[:ANOTHER].max() - logits[[ANOTHER, OTHER_SOUND]].logsumexp(dim=0))
-        result.scope, result.familiarity = lead, photo.familiarity
+        strength = lead + float(logits[:ANOTHER].max()) + _PER_FAMILIARITY * photo.familiarity
+        result.scope, result.lead, result.familiarity = strength, lead, photo.familiarity
         if photo.familiarity < trust.familiar_from.get("photo", -np.inf):
             result.status = "out_of_scope"
         elif lead < self.trust.known_from.get("photo", 0):
@@ -79,7 +88,7 @@ class SpeciesJudge:
             if logits[ANOTHER] > logits[OTHER_SOUND]:
                 result = self._another(result, int((logits[:ANOTHER] > _UNKNOWN).sum()))
         elif shares.max() >= trust.ok_from.get("photo", 0):
-            result.status = "ok" if lead >= self.trust.ok_known_from.get("photo", 0) else "unsure"
+            result.status = "ok" if strength >= self.trust.ok_known_from.get("photo", -np.inf) else "unsure"
         return result
 
     def _hear(self, runs: Iterable[EncodedSound], priors: list[Tensor]) -> list[Result]:
@@ -90,7 +99,7 @@ class SpeciesJudge:
             screened.append(run.chunks)
             voted = torch.from_numpy(run.chunks.gate >= self.trust.call_from)
             for each, prior in zip(scores, priors, strict=True):
-                each.add(output.logits[:, :ANOTHER].cpu() + prior, voted)
+                each.add(output.logits[:, :ANOTHER].cpu() + prior, voted, self.trust.surest)
         if not screened:
             return [Result("no_call") for _ in priors]
         windows = Screening.join(screened)
@@ -98,32 +107,34 @@ class SpeciesJudge:
 
     def _by_ear(self, scores: _Scores, windows: Screening, stream: str) -> Result:
         trust, labels, voted = self.trust, self.config.labels, windows.gate >= self.trust.call_from
-        best, choices = torch.cat(scores.best).numpy(), torch.cat(scores.choices).numpy()
+        uncapped, choices = torch.cat(scores.best), torch.cat(scores.choices).numpy()
+        best = _capped(uncapped, trust.surest).numpy()
         if inside := bool(voted.any()):
-            pooled = scores.totals[0].double().numpy() - np.log(voted.sum())
+            strengths, pooled = scores.totals[0].double().numpy() - np.log(voted.sum())
         elif (voted := windows.background < 0.5).any():  # another kind of sound: only a forced choice
             odds = np.bincount(choices[voted].ravel(), _odds(best[voted]).ravel(), len(labels))
-            pooled = np.log(odds / voted.sum() + 1e-30)
+            strengths = pooled = np.log(odds / voted.sum() + 1e-30)
         else:
             return Result("no_call")
         result = self._answer(self._shares(pooled), stream)
         weights = np.tile(np.array([name == stream for name in self.streams], np.float32), (len(best), 1))
         confidences = self._shares(best)[:, 0].astype(np.float32)
         result.votes = Votes(labels, self.streams, windows.spans, choices[:, 0], confidences, weights, voted)
-        result.log_odds, result.scope = pooled, float(windows.gate.max())
+        result.log_odds, result.scope = pooled, float(strengths[pooled.argmax()])
         if not inside:
             return replace(result, status="out_of_scope")
         events = Events.of_windows(labels, windows.spans, _odds(best) * voted[:, None], choices, trust)
-        result.familiarity = float(windows.familiarity[voted].mean())
+        result.lead = float(windows.familiarity[voted].mean())
         ok_from = trust.ok_known_from.get("audio", -np.inf)
-        clear = (events.confidences[events.ok] >= 1 / (1 + _odds(-np.array(ok_from)))).any()
-        if not clear and result.familiarity < trust.known_from.get("audio", -np.inf):
+        shared_by = min(2 * trust.neighbours + 1, len(best))
+        clear = events.ok.any() and uncapped.numpy()[voted].max() - np.log(shared_by) >= ok_from
+        if not clear and result.lead < trust.known_from.get("audio", -np.inf):
             if windows.gate.max() < trust.clear_from:  # a dog or a hinge is no bird of any kind
                 return replace(result, status="out_of_scope")
             return self._another(result, len(labels))
         result.found = events
         backed = events.ok[events.choices == pooled.argmax()].any()
-        if backed and pooled.max() >= ok_from:
+        if backed and strengths[pooled.argmax()] >= ok_from:
             sure = (result.confidence or 0) >= self.config.trust.ok_from.get("audio", 0)
             result.status = "ok" if sure else "unsure"
         return result

@@ -148,12 +148,14 @@ def _word(rng: Generator, rate: int, pitch: float, tract: float) -> Curve:
     ]
     partials = np.arange(1, int(min(5000, 0.45 * rate) / track.max()))[:, None]
     gains: Curve = partials ** -rng.uniform(0.6, 1.5)
+    hertz = partials * track
     for centre, width in zip(
         [*formants, np.full(len(place), 3500 * tract)],
         rng.uniform(1, 2) * np.array([70, 100, 150, 220]),
         strict=True,
     ):
-        gains = gains / np.hypot(1 - (partials * track / centre) ** 2, partials * track * width / centre**2)
+        squares = (hertz / centre) ** 2
+        gains = gains / np.sqrt((1 - squares) ** 2 + squares * (width / centre) ** 2)
     phases = (partials * 2 * np.pi * np.cumsum(track) / rate).astype(np.float32)
     vowel = (gains * np.sin(phases)).sum(axis=0) * glide(
         np.array([0, rng.random(), 1, 1, rng.random(), 0.3, 0])

@@ -86,7 +86,9 @@ class SpeciesRecipe(Spec):
     shifted: Share = 0.12  # are a known song at so different a pitch that it is another's
     photo_penalty: float = Field(default=0.008, gt=0)  # on the squared weights of the photo classifier
     # Cross-validation adds the other thresholds to these.
-    thresholds: SpeciesTrust = SpeciesTrust(call_from=0.2, clear_from=2, present_from=0.6, neighbours=4)
+    thresholds: SpeciesTrust = SpeciesTrust(
+        call_from=0.2, clear_from=2, present_from=0.55, neighbours=4, surest=3
+    )
 
 
 class Recipe(Spec):
