@@ -13,9 +13,9 @@ from uaf.birdnet.classes import read_classes
 from uaf.birdnet.denoise import denoised
 from uaf.birdnet.litert import LiteModel
 from uaf.birdnet.network import RATE, WINDOW, BirdnetNetwork
-from uaf.birdnet.steady import is_steady
 from uaf.birdnet.tflite import read_operators
 from uaf.frontends.birdnet import BirdnetSpec
+from uaf.signal.steady import is_steady
 
 TIME = np.arange(WINDOW) / RATE
 HISS = np.random.default_rng(0).standard_normal(WINDOW)
@@ -95,4 +95,4 @@ def test_only_plain_hiss_and_tones_are_steady():
     brown = np.cumsum(HISS) / 400
     steady = [HISS, np.round(HISS / 3), HISS + brown, np.sin(6_000 * TIME), 0 * TIME, brown]
     sounds = np.float32([*steady, HISS + CHIRPS / 2, np.convolve(HISS, np.ones(9), "same")])
-    assert is_steady(torch.tensor(sounds)).tolist() == [True] * 6 + [False] * 2
+    assert is_steady(torch.tensor(sounds), RATE).tolist() == [True] * 6 + [False] * 2

@@ -100,8 +100,7 @@ def test_silence_hiss_and_hum_never_get_a_label(name, tmp_path, monkeypatch):
         ]
         for sound in sounds:
             result = model.predict(write_wav(tmp_path / "a.wav", 0.1 * sound, 44_100))
-            assert (result.label, result.confidence) == (None, None)
-            assert result.status == "no_call" or (seconds < model.config.sound.chunk_s and "birds" in name)
+            assert (result.status, result.label, result.confidence) == ("no_call", None, None)
 
 
 def test_a_telephone_is_out_of_scope(pig_model, tmp_path):

@@ -12,7 +12,6 @@ from uaf.evaluate.calibration import CalibrationSpec, confidence_loss, fit_tempe
 from uaf.evaluate.cases import MAX_PHOTOS_PER_SOUND, Outcome
 from uaf.evaluate.metrics import Array, Predictions
 from uaf.predict.combine import agreement
-from uaf.predict.result import Result
 from uaf.predict.species import shares_of
 from uaf.predict.votes import temper
 

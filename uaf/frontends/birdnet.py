@@ -12,10 +12,10 @@ from uaf.birdnet.denoise import denoised
 from uaf.birdnet.files import sound_model
 from uaf.birdnet.network import RATE
 from uaf.birdnet.sound_model import SoundModel, open_sound_model
-from uaf.birdnet.steady import is_steady
 from uaf.errors import ModelError
 from uaf.signal import Floats
 from uaf.signal.feature_specs import VectorSpec
+from uaf.signal.steady import is_steady
 
 
 class BirdnetSpec(VectorSpec):
@@ -47,7 +47,7 @@ class BirdnetSpec(VectorSpec):
         else:
             embeddings = model.embed(windows)
         if self.mutes_steady:
-            embeddings[is_steady(windows).cpu().numpy()] = 0
+            embeddings[is_steady(windows, RATE).cpu().numpy()] = 0
         return embeddings
 
 

@@ -29,6 +29,7 @@ from uaf.signal.inputs import PHOTO_SIDE
 from uaf.signal.noise import Noise
 from uaf.signal.photo import to_pixels
 from uaf.signal.place import Location, place_row
+from uaf.signal.steady import is_steady
 
 _BATCH_SAMPLES = {"cpu": 1_500_000, "cuda": 1 << 22}
 _SILENT = 1e-7
@@ -114,6 +115,9 @@ class StreamEncoder:
         scores = np.array([each.score for each in chunks], np.float32)
         silent = clean.max(axis=1) < _SILENT
         if self.spec.scores_species:
+            # A recording shorter than the window starts and ends with a click, which is no call.
+            if short := [row for row, each in enumerate(chunks) if len(each.samples) < clean.shape[1]]:
+                silent[short] |= is_steady(torch.from_numpy(clean[short]), self.sound.sample_rate).numpy()
             gate, background, familiarity = screen_windows(encoded[judge][0].logits, silent)
         else:
             gate, background = self._screen(clean, known)

@@ -1,10 +1,10 @@
-"""Windows in which nothing happens. BirdNET takes plain hiss for a woodpecker, and a test tone for a bird."""
+"""Windows in which nothing happens. A network can take hiss, a test tone or cut-off hum for a bird."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-_FRAME = 480  # 10 ms, which gives bins of 100 Hz
+_FRAME_S = 0.01  # which gives bins of 100 Hz
 _LEAST_FRAMES = 80
 _BINS = slice(2, 154)  # from above the rumble to the top of BirdNET's hearing
 _CELLS = ((5, 8), (25, 2))  # in frames and bins: one shape for clicks and chirps, and one for hoots
@@ -15,13 +15,16 @@ _STRAIGHT = 0.15  # the deviation of a pink or brown hiss's log power from its s
 _TONE_BANDS, _TONE_SHARE = 3, 0.99
 
 
-def is_steady(windows: Tensor) -> Tensor:
+def is_steady(windows: Tensor, rate: int) -> Tensor:
     """Whether a window is plain hiss or one tone, with no band that ever rises above its usual level.
 
     Other backgrounds do not mislead BirdNET, which hears birds in them that are fainter than this can find.
     """
-    frames = windows.unfold(1, _FRAME, _FRAME)
-    spectra = torch.fft.rfft(frames * torch.hann_window(_FRAME, device=windows.device))[..., _BINS]
+    size = round(_FRAME_S * rate)
+    frames = functional.pad(windows, (0, max(_CELLS[-1][0] * size - windows.shape[1], 0))).unfold(
+        1, size, size
+    )
+    spectra = torch.fft.rfft(frames * torch.hann_window(size, device=windows.device))[..., _BINS]
     power = spectra.real.square() + spectra.imag.square()
     sounding = frames.ne(0).any(dim=2)
     padding = (sounding.cumsum(dim=1) <= 1) | (sounding.flip(1).cumsum(dim=1).flip(1) <= 1)
@@ -36,9 +39,8 @@ def is_steady(windows: Tensor) -> Tensor:
     white = bands.amax(dim=1) <= _MOST_TILT * bands.median(dim=1).values
     tonal = bands.topk(_TONE_BANDS).values.sum(dim=1) >= _TONE_SHARE * bands.sum(dim=1)
     whistle = ((~padding).sum(dim=1) < _LEAST_FRAMES) & (bands.argmax(dim=1) > 0)  # cut out, and above hum
-    return ~torch.stack(rises).any(dim=0) & (white | _is_one_slope(bands) | tonal & ~whistle) | ~sounding.any(
-        dim=1
-    )
+    plain = white | _is_one_slope(bands) | tonal & ~whistle
+    return plain & ~torch.stack(rises).any(dim=0) | ~sounding.any(dim=1)
 
 
 def _is_one_slope(bands: Tensor) -> Tensor:
