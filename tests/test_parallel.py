@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import uaf
 from tests.helpers import write_wav
-from uaf.parallel import in_parallel
+from uaf.parallel import in_batches, in_parallel
 from uaf.predict.detect import detect_calls, detect_in_clips
 from uaf.predict.sweep import NoiseSweep
 from uaf.signal import voices
@@ -49,6 +49,13 @@ def test_results_keep_their_order_and_few_items_are_read_ahead(two_threads):
     assert count == 11 and read[-1] == torch.get_num_threads() == 2, "other threads keep all the cores"
     with pytest.raises(ZeroDivisionError):
         list(in_parallel(lambda item: 1 / item, [1, 0, 1]))
+
+
+@given(count=st.integers(0, 60), size=st.integers(1, 14))
+def test_batches_hold_every_item_once_and_in_order(count, size):
+    batches = list(in_batches(list, iter(range(count)), size))
+    assert [item for batch in batches for item in batch] == list(range(count))
+    assert all(0 < len(batch) <= size for batch in batches) and len(batches) <= count // size + 2
 
 
 def test_two_cores_give_the_answers_of_one(pig_model, pig_sound, pig_file, tmp_path, request):

@@ -111,12 +111,12 @@ def test_grown_and_mended_files_take_their_own_place(farm, run, form):
 
 
 def test_a_file_that_grows_just_after_it_was_read_is_read_again(farm, run, model, monkeypatch):
-    def conclude(*arguments):
+    def decide_each(*arguments):
         record("card/a.wav", calls=4)
-        return type(model).conclude(model, *arguments)
+        return type(model.judge).decide_each(model.judge, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(model, "conclude", conclude)
+        patch.setattr(model.judge, "decide_each", decide_each)
         assert run("csv")[1][6] == "3.75"
     assert run("csv")[1][6] == "6.75" and run.read == ["a.wav"]
 

@@ -44,7 +44,7 @@ def sound(*rows, labels=4):
     """Windows of 2 s, one every second. A window with any species is a call."""
     heard = output([{ANY_CALL: 6 if row.keys() - {OTHER_SOUND} else -6} | row for row in rows], labels)
     spans = np.arange(len(rows))[:, None] + np.array([0.0, 2])
-    screened = screen_windows(heard.logits, np.zeros(len(rows), bool))
+    screened = screen_windows(heard.logits)
     return [EncodedSound(Screening(spans, spans, np.zeros(len(rows)), *screened), {"spectrogram": heard})]
 
 

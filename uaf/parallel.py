@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import torch
@@ -26,6 +27,22 @@ def in_parallel(
     return _mapped(work, iter(items), is_last, threads) if threads > 1 else map(work, items)
 
 
+def in_batches(work: Callable[[list[Item]], Done], items: Iterator[Item], size: int) -> Iterator[Done]:
+    """`in_parallel` on lists of up to `size`. The rest at the end is halved, so that two workers share it."""
+    few, ahead = size * 2 // 3 + 1, size + size // 2
+    head = list(islice(items, few))
+
+    def batches() -> Iterator[list[Item]]:
+        held = [*head, *islice(items, ahead - few)]
+        while len(held) == ahead:
+            yield held[:size]
+            held = [*held[size:], *islice(items, size)]
+        half = len(held) // 2 if len(held) >= few else 0
+        yield from filter(None, (held[:half], held[half:]))
+
+    yield from in_parallel(work, batches(), lambda _: len(head) < few)
+
+
 def _mapped(
     work: Callable[[Item], Done], items: Iterator[Item], is_last: Callable[[Item], bool], threads: int
 ) -> Iterator[Done]:
@@ -43,6 +60,13 @@ def _mapped(
             yield from (each.result() for each in pending)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For small steps beside the workers. After a shared step, torch's idle threads spin on their cores."""
+    with _openmp().limit(limits=1):
+        yield
 
 
 def _workers(count: int, threads: int) -> ThreadPoolExecutor:

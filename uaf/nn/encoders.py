@@ -78,8 +78,16 @@ class Conv(Summarised):
 
     def parts(self, maps: Tensor) -> tuple[Tensor, Tensor | None]:
         summary = self.summary(maps[:, 0].mT) if self.summary else None
-        maps = self.layers(self.masking(maps).contiguous(memory_format=torch.channels_last))
-        return self.over_time(as_row(maps)), summary
+        return self.over_time(as_row(self._strided(self.masking(maps)))), summary
+
+    def _strided(self, maps: Tensor) -> Tensor:
+        """CPU kernels are a third faster with the longer side last."""
+        if maps.shape[2] <= maps.shape[3]:
+            return self.layers(maps.contiguous(memory_format=torch.channels_last))
+        maps = maps.mT.contiguous(memory_format=torch.channels_last)
+        for layer in self.layers:
+            maps = layer.transposed(maps) if isinstance(layer, ConvNorm) else layer(maps)
+        return maps.mT
 
 
 class Filterbank(Summarised):

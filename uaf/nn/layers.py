@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import TypeVar
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 Pair = tuple[int, int]
@@ -30,6 +32,12 @@ class ConvNorm(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.norm(self.conv(maps))
+
+    def transposed(self, maps: Tensor) -> Tensor:
+        """The same, on maps whose frames come before their bands."""
+        conv, weight = self.conv, self.conv.weight.mT.contiguous(memory_format=torch.channels_last)
+        steps = conv.stride[::-1], tuple(map(int, conv.padding[::-1])), conv.dilation[::-1]
+        return self.norm(functional.conv2d(maps, weight, conv.bias, *steps, conv.groups))
 
     def fold(self) -> None:
         if isinstance(self.norm, nn.BatchNorm2d):

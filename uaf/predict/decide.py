@@ -1,6 +1,7 @@
 """Evidence to an answer: fuse, let the chunks vote, calibrate, and decide whether to answer at all."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from uaf.checkpoint.config import Config, Inputs, Trust
 from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import Network
+from uaf.parallel import one_thread
 from uaf.predict.combine import combine
 from uaf.predict.events import Events
-from uaf.predict.evidence import Evidence, Screening
+from uaf.predict.evidence import EncodedPhoto, Evidence, Screening
 from uaf.predict.result import Result
 from uaf.predict.scope import Doubles, Scope, scope_by_call, scope_by_recording
 from uaf.predict.votes import Votes, temper, vote, vote_by_run
@@ -30,6 +32,19 @@ class _Fused(NamedTuple):
     def join(cls, runs: list["_Fused"]) -> "_Fused":
         return cls(*map(np.concatenate, zip(*runs, strict=True)))
 
+    def take(self, rows: slice | NDArray[np.bool_]) -> "_Fused":
+        return _Fused._make(column[rows] for column in self)
+
+
+class _FusedSound(NamedTuple):
+    chunks: Screening
+    alone: _Fused
+    with_photo: _Fused | None
+
+    def take(self, rows: slice) -> "_FusedSound":
+        with_photo = self.with_photo.take(rows) if self.with_photo else None
+        return _FusedSound(self.chunks.take(rows), self.alone.take(rows), with_photo)
+
 
 def temperatures(trust: Trust, inputs: Inputs, uncertainty: NDArray[np.floating]) -> Doubles:
     """The more uncertain a sound, the flatter its probabilities."""
@@ -44,28 +59,52 @@ class Judge:
 
     @torch.inference_mode()
     def decide(self, evidence: Evidence) -> Result:
-        seen, photo, trust = evidence.photo, Result("no_call"), self.config.trust
-        if seen is not None:
-            photo = self._answer(self._fuse(seen.outputs | evidence.location), "photo")
-            photo.familiarity = seen.familiarity
-            if seen.familiarity < trust.familiar_from.get("photo", -math.inf):
-                photo.status = "out_of_scope"
+        photo = self._see(evidence.photo, evidence.location) if evidence.photo else None
         if evidence.sound is None:
-            return photo
-        screened, by_ear, together = [], [], []
-        for run in evidence.sound:
-            screened.append(run.chunks)
-            by_ear.append(self._fuse(run.outputs | evidence.location))
-            if seen is not None:
-                together.append(self._fuse(run.outputs | seen.outputs | evidence.location))
-        sound, both = Result("no_call"), None
-        if screened:
-            chunks = Screening.join(screened)
-            if scope := (scope_by_call if self.config.detector else scope_by_recording)(chunks, trust):
-                sound = self._by_ear(_Fused.join(by_ear), "audio", chunks, scope)
-                both = self._by_ear(_Fused.join(together), "audio+photo", chunks, scope) if seen else None
-        return sound if seen is None else combine(self.config, sound, photo, both)
+            return photo or Result("no_call")
+        return self._hear(self._fuse_sound(evidence), photo)
 
+    @torch.inference_mode()
+    def decide_each(self, evidence: Evidence, recordings: Sequence[slice]) -> list[Result]:
+        """The answer for each of the recordings whose chunks share this evidence. They are fused at once."""
+        heard, seen = self._fuse_sound(evidence), evidence.photo
+        return [
+            self._hear(
+                heard.take(rows) if heard and rows.stop > rows.start else None,
+                self._see(seen, evidence.location) if seen else None,
+            )
+            for rows in recordings
+        ]
+
+    def _see(self, seen: EncodedPhoto, location: dict[str, StreamOutput]) -> Result:
+        photo = self._answer(self._fuse(seen.outputs | location), "photo")
+        photo.familiarity = seen.familiarity
+        if seen.familiarity < self.config.trust.familiar_from.get("photo", -math.inf):
+            photo.status = "out_of_scope"
+        return photo
+
+    def _fuse_sound(self, evidence: Evidence) -> _FusedSound | None:
+        screened, alone, with_photo = [], [], []
+        for run in evidence.sound or ():
+            screened.append(run.chunks)
+            alone.append(self._fuse(run.outputs | evidence.location))
+            if evidence.photo:
+                with_photo.append(self._fuse(run.outputs | evidence.photo.outputs | evidence.location))
+        if not screened:
+            return None
+        both = _Fused.join(with_photo) if with_photo else None
+        return _FusedSound(Screening.join(screened), _Fused.join(alone), both)
+
+    def _hear(self, heard: _FusedSound | None, photo: Result | None) -> Result:
+        sound, both = Result("no_call"), None
+        scope_of = scope_by_call if self.config.detector else scope_by_recording
+        if heard and (scope := scope_of(heard.chunks, self.config.trust)):
+            sound = self._by_ear(heard.alone, "audio", heard.chunks, scope)
+            if heard.with_photo:
+                both = self._by_ear(heard.with_photo, "audio+photo", heard.chunks, scope)
+        return sound if photo is None else combine(self.config, sound, photo, both)
+
+    @one_thread()
     def _fuse(self, outputs: dict[str, StreamOutput]) -> _Fused:
         logits, *rest = self.network.fuse(outputs)
         return _Fused(*(each.cpu().numpy() for each in (logits.softmax(1), *rest)))
@@ -76,7 +115,7 @@ class Judge:
         votes = Votes(
             labels, self.network.names, chunks.spans, each.argmax(1), each.max(1), fused.weights, voted
         )
-        voters = _Fused(*(column[voted] for column in fused))
+        voters = fused.take(voted)
         if self.config.detector:
             events = self._calls(voters, inputs, chunks.take(voted), scope)
             result = self._answer(voters, inputs, events)

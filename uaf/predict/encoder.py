@@ -17,7 +17,7 @@ from uaf.frontends.photo import PhotoSpec, frozen_photo_encoder
 from uaf.nn.fusion import StreamOutput
 from uaf.nn.network import BACKGROUND, CALL, OTHER
 from uaf.nn.stream import KnownMaps
-from uaf.parallel import in_parallel
+from uaf.parallel import in_batches
 from uaf.predict.detect import detect_calls, detect_in_clips
 from uaf.predict.evidence import EncodedPhoto, EncodedSound, Screening
 from uaf.predict.framing import WELL_FRAMED, closer_views, needs_closer_look
@@ -33,6 +33,7 @@ from uaf.signal.steady import is_steady
 
 _BATCH_SAMPLES = {"cpu": 1_500_000, "cuda": 1 << 22}
 _SILENT = 1e-7
+_CLEAR_CALL = 1  # log-odds
 
 
 class StreamEncoder:
@@ -84,21 +85,22 @@ class StreamEncoder:
             heard = self._hear(batch, clean)
             return self.hear_through(noise, batch, heard) if noise else heard
 
-        batches = iter(lambda: list(islice(chunks, self.batch)), [])
-        if not self.parallel:
-            return map(hear, batches)
-        return in_parallel(hear, batches, lambda batch: len(batch) < self.batch)
+        if self.parallel:
+            return in_batches(hear, chunks, self.batch)
+        return map(hear, iter(lambda: list(islice(chunks, self.batch)), []))
 
-    def listen_to_clips(self, clips: Sequence[Floats], noise: Noise | None) -> list[list[EncodedSound]]:
-        """`listen` for the samples of each of many short recordings, which share their batches."""
+    def listen_to_clips(
+        self, clips: Sequence[Floats], noise: Noise | None
+    ) -> tuple[list[EncodedSound], list[slice]]:
+        """`listen` to many short recordings in shared batches: at most one run, and each one's rows."""
         if self.detector is None:
             chunks = [list(cut_chunks([clip], self.sound)) for clip in clips]
         else:
             found = detect_in_clips(clips, self.detector, self.sound.sample_rate)
             chunks = [list(self._cut(calls)) for calls in found]
         runs = list(self.listen(chain(*chunks), noise))
-        whole, bounds = runs and [EncodedSound.join(runs)], pairwise(accumulate(map(len, chunks), initial=0))
-        return [[run[first:last] for run in whole if last > first] for first, last in bounds]
+        bounds = pairwise(accumulate(map(len, chunks), initial=0))
+        return runs and [EncodedSound.join(runs)], [slice(*each) for each in bounds]
 
     @torch.inference_mode()
     def _hear(self, chunks: Sequence[Chunk], names: Sequence[str]) -> EncodedSound:
@@ -115,10 +117,14 @@ class StreamEncoder:
         scores = np.array([each.score for each in chunks], np.float32)
         silent = clean.max(axis=1) < _SILENT
         if self.spec.scores_species:
-            # A recording shorter than the window starts and ends with a click, which is no call.
-            if short := [row for row, each in enumerate(chunks) if len(each.samples) < clean.shape[1]]:
-                silent[short] |= is_steady(torch.from_numpy(clean[short]), self.sound.sample_rate).numpy()
-            gate, background, familiarity = screen_windows(encoded[judge][0].logits, silent)
+            gate, background, familiarity = screen_windows(encoded[judge][0].logits)
+            # Hiss can pass for a faint call or another sound, and so can the cut ends of a short recording.
+            doubtful = (gate < _CLEAR_CALL) & ((gate > 0) | (background < 0.5))
+            doubtful |= [len(each.samples) < clean.shape[1] for each in chunks]
+            if doubtful.any():
+                rows = torch.from_numpy(clean[doubtful])
+                silent[doubtful] |= is_steady(rows, self.sound.sample_rate).numpy()
+            gate[silent] = -np.inf
         else:
             gate, background = self._screen(clean, known)
         screening = Screening(

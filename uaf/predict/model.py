@@ -19,7 +19,7 @@ from uaf.nn.layers import folded
 from uaf.parallel import in_parallel
 from uaf.predict.decide import Judge
 from uaf.predict.encoder import StreamEncoder
-from uaf.predict.evidence import EncodedPhoto, EncodedSound, Evidence
+from uaf.predict.evidence import EncodedPhoto, Evidence
 from uaf.predict.grouping import Group, Opened, grouped
 from uaf.predict.result import Result
 from uaf.predict.species import SpeciesJudge
@@ -106,16 +106,16 @@ class Model:
             surroundings()
             return Opened.of(file, self.config.sound.sample_rate)
 
-        def hear(group: Group) -> tuple[Group, list[list[EncodedSound]]]:
-            return group, self.encoder.listen_to_clips([each.head for each in group.short], noise)
-
-        def answer(each: Opened, sound: Iterable[EncodedSound]) -> Result:
-            evidence = replace(surroundings(), sound=sound)
-            return self.conclude(evidence, each.file, each.recording, min_confidence)
+        def hear(group: Group) -> tuple[Group, list[Result]]:
+            if not group.short:
+                return group, []
+            sound, rows = self.encoder.listen_to_clips([each.head for each in group.short], noise)
+            return group, self.judge.decide_each(replace(surroundings(), sound=sound), rows)
 
         groups = grouped(files, opened, self.config.sound.chunk_samples)
-        for (short, file, last), heard in (in_parallel if self.encoder.parallel else map)(hear, groups):
-            yield from map(answer, short, heard)
+        for (short, file, last), results in (in_parallel if self.encoder.parallel else map)(hear, groups):
+            for each, result in zip(short, results, strict=True):
+                yield self._describe(result, each.file, each.recording, min_confidence)
             if file is None:
                 continue
             try:
@@ -124,7 +124,9 @@ class Model:
                 if last is None:
                     yield self.predict(photo=file, noise=noise, location=location, date=date)
                 else:
-                    yield answer(last, self.encoder.listen(self.encoder.chunks(last.blocks()), noise))
+                    sound = self.encoder.listen(self.encoder.chunks(last.blocks()), noise)
+                    evidence = replace(surroundings(), sound=sound)
+                    yield self.conclude(evidence, file, last.recording, min_confidence)
             except InputError as error:
                 yield Result("error", os.fspath(file), self.name, error=str(error))
 
@@ -178,7 +180,11 @@ class Model:
         recording: Recording | None,
         min_confidence: float = 0,
     ) -> Result:
-        result = self.judge.decide(evidence)
+        return self._describe(self.judge.decide(evidence), file, recording, min_confidence)
+
+    def _describe(
+        self, result: Result, file: FileName | None, recording: Recording | None, min_confidence: float
+    ) -> Result:
         result.file, result.model = None if file is None else os.fspath(file), self.name
         for each in filter(None, (result, result.without_place)):
             each.min_confidence, each.scientific = min_confidence, self._scientific

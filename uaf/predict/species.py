@@ -1,16 +1,16 @@
 """The judge of a model that scores each species on its own, window by window."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from uaf.checkpoint.config import Config, SpeciesTrust
 from uaf.nn.fusion import ANOTHER, ANY_CALL, OTHER_SOUND
+from uaf.parallel import one_thread
 from uaf.predict.combine import combine
 from uaf.predict.events import Events
 from uaf.predict.evidence import EncodedPhoto, EncodedSound, Evidence, Screening
@@ -34,6 +34,7 @@ class _Scores:
     choices: list[Tensor] = field(default_factory=list)
     totals: list[Tensor] = field(default_factory=list)  # of the voting windows' odds: as they are, and capped
 
+    @one_thread()
     def add(self, logits: Tensor, voted: Tensor, surest: float) -> None:
         best, choices = logits.topk(min(_KEPT, logits.shape[1]))
         self.best.append(best)
@@ -47,14 +48,14 @@ def _capped(logits: Tensor, surest: float) -> Tensor:
     return logits - functional.softplus(logits - surest)
 
 
-def screen_windows(logits: Tensor, silent: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
+def screen_windows(logits: Tensor) -> tuple[Floats, Floats, Floats]:
     """Each window's log-odds of a call, its chance of holding no other sound, and its best label's lead."""
     call = logits[:, ANY_CALL] - logits[:, OTHER_SOUND].relu()
     lead = logits[:, :ANOTHER].amax(dim=1) - logits[:, ANOTHER]
     call_odds, background, leads = (
         torch.stack([call, (-logits[:, OTHER_SOUND]).sigmoid(), lead]).cpu().numpy()
     )
-    return np.where(silent, -np.inf, call_odds), background, leads
+    return call_odds, background, leads
 
 
 class SpeciesJudge:
@@ -72,6 +73,12 @@ class SpeciesJudge:
         heard = self._hear(evidence.sound, [*priors, torch.zeros(1)])
         result, *placeless = (self.fuse(sound, photo) if photo else sound for sound in heard)
         return self._note_place(result, *placeless) if placeless else result
+
+    def decide_each(self, evidence: Evidence, recordings: Sequence[slice]) -> list[Result]:
+        """The answer for each of the recordings whose windows share this evidence, as one run."""
+        runs = list(evidence.sound or ())
+        own = ([run[rows] for run in runs if rows.stop > rows.start] for rows in recordings)
+        return [self.decide(replace(evidence, sound=sound)) for sound in own]
 
     def _see(self, photo: EncodedPhoto) -> Result:
         ((name, output),) = photo.outputs.items()

@@ -17,7 +17,7 @@ FRAME_S = 0.01
 MIN_CALL_S = 0.025
 MAX_CALL_S = 30.0  # longer sounds are cut into pieces, which bounds memory
 SILENCE_DB = -135.0
-_HELD_S = 152
+_HELD_S = 100
 _STEADY_FRAMES = 41  # a stretch this long, whose level hardly moves, is background...
 _STEADY_DB = 5.0
 _BELOW_PEAK_DB = 10.0  # ...if something nearby is this much louder,
@@ -92,11 +92,12 @@ def stretches(
     """Overlapping parts of a stream, in bounded memory.
 
     They suit a search in steps of `frame` samples that looks at most `context` samples to each side.
+    The first are shorter, so that other cores have work sooner.
     """
-    offset, held = 0, list[Floats]()
+    offset, held, first = 0, list[Floats](), 3 * (longest + 2 * context)
     for block in blocks:
         held.append(block)
-        if sum(map(len, held)) >= _HELD_S * rate:
+        if sum(map(len, held)) >= max(min(first + offset, _HELD_S * rate), first):
             samples = np.concatenate(held)
             horizon = len(samples) - longest - context
             yield Stretch(offset, samples, horizon)

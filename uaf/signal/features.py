@@ -39,7 +39,7 @@ def peak_normalise(windows: Tensor) -> Tensor:
 
 
 def power_of(spectrum: Tensor) -> Tensor:
-    return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+    return torch.add(*torch.view_as_real(spectrum).square().unbind(dim=-1))
 
 
 class Waveform(nn.Module):

@@ -126,7 +126,7 @@ class Service:
         longest = limits.MAX_STRETCH_S if stretch[1] is None else _MAX_SECONDS
 
         def work() -> View:
-            framed = picture and self._framed.pop((loaded.name, picture), None)
+            framed = self._framed.pop((loaded.name, picture), None) if picture else None
             sweep = NoiseSweep(loaded, sound, picture, stretch, longest, framed=framed, **read_place(place))
             return Presenter(loaded, sweep.clean).sweep(sweep)
 
