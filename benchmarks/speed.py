@@ -30,6 +30,7 @@ from uaf.train.recipe import read_recipe
 
 UAF = str(Path(sys.executable).with_name("uaf"))
 LENGTHS = {"0.3 s": (0.3, 9), "30 s": (30, 7), "1 hour": (3600, 1)}  # seconds, and repeats
+ROUNDS = 5
 results = Results("speed")
 
 
@@ -56,11 +57,17 @@ def paper_forward(tuned: bool, chunks: int) -> float:
 
 def against_the_paper() -> None:
     model, file = uaf.load("pig-context"), dense("pigs", 240)
-    found = {"uaf": timed(partial(_record, model, file), 9), "chunks": len(model.predict(file).chunks or [])}
-    for name, tuned in (("paper", False), ("paper, tuned", True)):
-        found[name] = paper_forward(tuned, 5 * 240)
-        found[f"times {name}"] = round(found[name] / found["uaf"], 1)
-    results["pig-context, 4 minutes"] = found
+    systems = {
+        "uaf": partial(timed, partial(_record, model, file), 9),
+        "paper": partial(paper_forward, False, 5 * 240),
+        "paper, tuned": partial(paper_forward, True, 5 * 240),
+    }
+    # In turns, as the speed of shared cores drifts.
+    rounds = np.array([[system() for system in systems.values()] for _ in range(ROUNDS)])
+    found = dict(zip(systems, np.median(rounds, axis=0).tolist(), strict=True))
+    found |= {f"times {name}": round(found[name] / found["uaf"], 1) for name in list(systems)[1:]}
+    by_round = (rounds[:, 1] / rounds[:, 0]).round().tolist()
+    results["pig-context, 4 minutes"] = {**found, "times paper, by round": by_round}
 
 
 def against_birdnet() -> None:

@@ -15,7 +15,7 @@ from tests.surveys import MODEL, make_card, record
 from uaf import InputError, Noise
 from uaf.adaptation.comparison import compare
 from uaf.adaptation.examples import Example
-from uaf.adaptation.scoring import Said
+from uaf.adaptation.scoring import Prediction
 from uaf.checkpoint.config import Config
 from uaf.checkpoint.locate import locate, read_config
 from uaf.checkpoint.store import Checkpoint, write_checkpoint
@@ -240,7 +240,9 @@ def test_the_interval_holds_the_true_gain(units):
     examples = [Example(None, None, frozenset("ab"[number % 2])) for number in range(40)]
 
     def guesses(right):
-        return [Said(dict.fromkeys(each.labels if rng.random() < right else "c", 1.0)) for each in examples]
+        return [
+            Prediction(dict.fromkeys(each.labels if rng.random() < right else "c", 1.0)) for each in examples
+        ]
 
     for _ in range(60):
         comparison = compare(

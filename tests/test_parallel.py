@@ -58,6 +58,11 @@ def test_batches_hold_every_item_once_and_in_order(count, size):
     assert all(0 < len(batch) <= size for batch in batches) and len(batches) <= count // size + 2
 
 
+def test_a_waiting_call_does_not_hold_its_stretch_in_memory(pig_model, pig_sound):
+    calls = list(detect_calls([pig_sound], pig_model.encoder.detector, voices.RATE))
+    assert calls and all(call.samples.base is None for call in calls)
+
+
 def test_two_cores_give_the_answers_of_one(pig_model, pig_sound, pig_file, tmp_path, request):
     long = write_wav(tmp_path / "long.wav", np.tile(pig_sound[::2], 32), voices.RATE // 2)
 

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uaf.adaptation.detector import DetectorTeacher
+from uaf.adaptation.detector import DetectorAdapter
 from uaf.adaptation.embed import Features, embed
 from uaf.adaptation.examples import Example
 from uaf.adaptation.kernels import choose_exemplars, likeness, place_exemplars
 from uaf.adaptation.ridge import fit_labels
-from uaf.adaptation.scoring import Said
+from uaf.adaptation.scoring import Prediction
 from uaf.checkpoint.config import Trust
 from uaf.checkpoint.store import Checkpoint
 from uaf.evaluate.calibration import CalibrationSpec, fit_temperature, ok_confidence
@@ -29,14 +29,14 @@ _SCOPE_MARGIN = 2  # and by which it must pass the gate
 _OK_FROM = 0.75, 0.9  # a few dozen calls can place the confidence for `ok` only between these
 
 
-class CallTeacher:
+class CallAdapter:
     """Hears the examples once, and then fits a model to any of them."""
 
     def __init__(
         self, base: Checkpoint, examples: Sequence[Example], labels: Sequence[str], cache: Path
     ) -> None:
         self.base, self.labels, config = base, labels, base.config
-        self._detector = base.detector and DetectorTeacher(base.detector, config.sound.sample_rate)
+        self._detector = base.detector and DetectorAdapter(base.detector, config.sound.sample_rate)
         # A false call is the gate's to refuse, where there is one: it can tell more sounds apart.
         self._frames = {
             index: self._detector.frames(each.read(config), bool(each.labels))
@@ -103,13 +103,13 @@ class CallTeacher:
         config = self.base.config.adapted(spec, self.labels)
         return Checkpoint(config, network, gate or self.base.gate, self._fit_detector(examples))
 
-    def calibrate(self, examples: Sequence[Example], held_out: Sequence[Said]) -> Trust:
+    def calibrate(self, examples: Sequence[Example], held_out: Sequence[Prediction]) -> Trust:
         """Only ever flatter: the temperature also applies far from these calls, where none was scored."""
         trust, factor, ok_from = self.base.config.trust, 1.0, _OK_FROM[1]
         heard = [
-            (said.probabilities, self.labels.index(min(example.labels)))
-            for example, said in zip(examples, held_out, strict=True)
-            if example.labels and said.probabilities is not None
+            (predicted.probabilities, self.labels.index(min(example.labels)))
+            for example, predicted in zip(examples, held_out, strict=True)
+            if example.labels and predicted.probabilities is not None
         ]
         if heard:
             probabilities, truth = map(np.array, zip(*heard, strict=True))

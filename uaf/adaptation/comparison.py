@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from uaf.adaptation.examples import Example
-from uaf.adaptation.scoring import Said
+from uaf.adaptation.scoring import Prediction
 from uaf.data.rows import listed
 
 Marks = NDArray[np.bool_]
@@ -77,8 +77,8 @@ class Comparison:
 
 def compare(
     examples: Sequence[Example],
-    before: Sequence[Said],
-    after: Sequence[Said],
+    before: Sequence[Prediction],
+    after: Sequence[Prediction],
     units: Counts,
     held_out_by: str,
     several: bool,
@@ -90,18 +90,21 @@ def compare(
         return None
     labels = sorted({label for example in examples for label in example.labels})
     truth = np.array([[label in example.labels for label in labels] for example in examples])
-    hits = [truth & [[label in said.labels for label in labels] for said in each] for each in (before, after)]
+    hits = [
+        truth & [[label in predicted.labels for label in labels] for predicted in each]
+        for each in (before, after)
+    ]
     false = [
         np.array([len(_false(*pair)) for pair in zip(examples, each, strict=True)])
         for each in (before, after)
     ]
     first, second, interval = _scores(truth, np.array(hits), np.array(false) if several else None, units)
-    given = [np.array([bool(said.labels) for said in each]) for each in (before, after)]
+    given = [np.array([bool(predicted.labels) for predicted in each]) for each in (before, after)]
     mistaken = Counter(
         (label, other)
-        for example, said in zip(examples, after, strict=True)
-        for label in sorted(example.labels.difference(said.labels))
-        for other in sorted(_false(example, said))
+        for example, predicted in zip(examples, after, strict=True)
+        for label in sorted(example.labels.difference(predicted.labels))
+        for other in sorted(_false(example, predicted))
     )
     return Comparison(
         "micro-F1" if several else "balanced accuracy",
@@ -170,8 +173,8 @@ def advise(examples: Sequence[Example], unscored: frozenset[str], comparison: Co
     return advice or ["Calls from other animals, places and days: those that were held out are all right."]
 
 
-def _false(example: Example, said: Said) -> frozenset[str]:
-    wrong = frozenset(said.labels) - example.labels
+def _false(example: Example, predicted: Prediction) -> frozenset[str]:
+    wrong = frozenset(predicted.labels) - example.labels
     return wrong if example.denied is None else wrong & example.denied
 
 

@@ -39,7 +39,7 @@ class Frames:
     weights: Floats
 
 
-class DetectorTeacher:
+class DetectorAdapter:
     def __init__(self, detector: Detector, rate: int) -> None:
         self.base, self.rate, self._ready = detector, rate, folded(copy.deepcopy(detector))
         self._inputs: list[torch.Tensor] = []

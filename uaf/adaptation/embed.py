@@ -59,7 +59,7 @@ def embed(
                 owners.extend([(index, number)] * len(call))
                 yield from call
 
-    heard = EncodedSound.join(list(model.encoder.listen(chunks())))
+    heard = EncodedSound.join(list(model.encoder.encode_sound(chunks())))
     seen = [
         {name: torch.cat(runs) for name, runs in each.seen.items()} if isinstance(each, _Probe) else {}
         for each in (model.encoder.network, model.encoder.gate)

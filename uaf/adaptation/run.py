@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from uaf.adaptation.calls import CallTeacher
+from uaf.adaptation.calls import CallAdapter
 from uaf.adaptation.comparison import Comparison, advise, compare
 from uaf.adaptation.examples import Example, new_labels, read_examples
-from uaf.adaptation.scoring import Said, hear, hold_out
-from uaf.adaptation.species import SpeciesTeacher
+from uaf.adaptation.scoring import Prediction, hear, hold_out
+from uaf.adaptation.species import SpeciesAdapter
 from uaf.checkpoint.about import describe_model
 from uaf.checkpoint.birdnet import with_birdnet_labels
 from uaf.checkpoint.config import MOST_ADAPTERS, Config, Score
@@ -100,14 +100,14 @@ def _fit(
 ) -> tuple[Checkpoint, Comparison | None, list[str]]:
     """Examples that the base was itself trained on are fitted to, but not scored."""
     several = base.config.network.scores_species
-    teacher, held_out = (
-        (SpeciesTeacher if several else CallTeacher)(base, examples, labels, cache),
+    adapter, held_out = (
+        (SpeciesAdapter if several else CallAdapter)(base, examples, labels, cache),
         hold_out(examples, grouped),
     )
     unadapted, everything = Model(base, "base", "cpu", cache), range(len(examples))
     scored: list[int] = []
-    before: list[Said] = []
-    after: list[Said] = []
+    before: list[Prediction] = []
+    after: list[Prediction] = []
     for held in track(held_out.folds, "Scoring held-out calls"):
         fresh = [
             index
@@ -116,13 +116,13 @@ def _fit(
             and not (examples[index].labels and examples[index].labels <= held_out.unscored)
         ]
         if fresh:
-            adapted = Model(teacher.fit(sorted(set(everything).difference(held))), "held-out", "cpu", cache)
+            adapted = Model(adapter.fit(sorted(set(everything).difference(held))), "held-out", "cpu", cache)
             scored += fresh
             before += [hear(unadapted, examples[index]) for index in fresh]
             after += [hear(adapted, examples[index]) for index in fresh]
     cases = [replace(examples[index], labels=examples[index].labels - held_out.unscored) for index in scored]
-    checkpoint = teacher.fit(everything)
-    checkpoint.config = checkpoint.config.model_copy(update={"trust": teacher.calibrate(cases, after)})
+    checkpoint = adapter.fit(everything)
+    checkpoint.config = checkpoint.config.model_copy(update={"trust": adapter.calibrate(cases, after)})
     comparison = compare(cases, before, after, held_out.units[scored], held_out.by, several)
     return checkpoint, comparison, advise(examples, held_out.unscored, comparison)
 

@@ -20,7 +20,7 @@ _LEAST_SCORED = 0.8  # the share of calls whose label must also be found in anot
 
 
 @dataclass(frozen=True)
-class Said:
+class Prediction:
     """The labels that a model gave an example's own part, with the confidence of each."""
 
     labels: dict[str, float]
@@ -73,18 +73,20 @@ def _will_do(examples: Sequence[Example], units: Sequence[str]) -> bool:
     return len(set(units)) >= _LEAST_UNITS and bool(scored >= _LEAST_SCORED)
 
 
-def hear(model: Model, example: Example) -> Said:
+def hear(model: Model, example: Example) -> Prediction:
     """Through the whole of prediction, so a call that is not found gets no label."""
     excerpt = example.read(model.config)
     place = model.encoder.place(example.row.location)
     result = model.judge.decide(
-        Evidence(model.encoder.listen(model.encoder.chunks([excerpt.samples])), None, place)
+        Evidence(model.encoder.encode_sound(model.encoder.chunks([excerpt.samples])), None, place)
     )
     if (found := result.found) is None:
-        return Said({})
+        return Prediction({})
     if model.config.network.scores_species:
         events = sorted(result.events, key=itemgetter("confidence"))
-        return Said({event["label"]: event["confidence"] for event in events if event["status"] == "ok"})
+        return Prediction(
+            {event["label"]: event["confidence"] for event in events if event["status"] == "ok"}
+        )
     if not model.config.detector or example.clip.end is None:
         probabilities = np.array(list((result.probabilities or {}).values()))
     else:
@@ -95,6 +97,6 @@ def hear(model: Model, example: Example) -> Said:
                 own := shared >= np.minimum(np.diff(found.spans)[:, 0], excerpt.end - excerpt.start) / 3
             ).any()
         ):
-            return Said({})
+            return Prediction({})
         probabilities = np.average(found.probabilities[own], axis=0, weights=shared[own])
-    return Said({model.labels[probabilities.argmax()]: float(probabilities.max())}, probabilities)
+    return Prediction({model.labels[probabilities.argmax()]: float(probabilities.max())}, probabilities)

@@ -13,7 +13,7 @@ from torch.nn import functional
 from uaf.adaptation.embed import embed
 from uaf.adaptation.examples import Example
 from uaf.adaptation.kernels import choose_exemplars, likeness, place_exemplars, whitening
-from uaf.adaptation.scoring import Said
+from uaf.adaptation.scoring import Prediction
 from uaf.checkpoint.config import SpeciesTrust, Trust
 from uaf.checkpoint.store import Checkpoint
 from uaf.nn.adapted import NEW_SPECIES, AdaptedSpecies, AdapterSpec
@@ -25,7 +25,7 @@ _MOST_WINDOWS, _MOST_EXEMPLARS = 8, 600  # of one example, and of all
 _KERNEL_SPREAD, _BIAS_SPREAD, _SHARED_SPREAD, _BASE_SPREAD = 6.0, 2.0, 1.0, 0.15
 
 
-class SpeciesTeacher:
+class SpeciesAdapter:
     """Hears the examples once, and then fits a model to any of them."""
 
     def __init__(
@@ -86,7 +86,7 @@ class SpeciesTeacher:
         network.coefficients, network.bias, network.base_weight = fitted
         return Checkpoint(self.base.config.adapted(spec, self.labels), network)
 
-    def calibrate(self, examples: Sequence[Example], held_out: Sequence[Said]) -> Trust:
+    def calibrate(self, examples: Sequence[Example], held_out: Sequence[Prediction]) -> Trust:
         """The fit gives log-odds already, so the base's thresholds hold."""
         return self.base.config.trust
 

@@ -27,7 +27,7 @@ def on_annotated(model: Model, data: Dataset, scored: Sequence[Row]) -> dict[str
     recordings |= {Clip(path): [] for path in data.without_calls}
     for clip, rows in track(recordings.items(), "Finding calls", len(recordings)):
         recording = Recording(clip)
-        events = model.judge.decide(Evidence(model.encoder.listen(model.chunks(recording)))).events
+        events = model.judge.decide(Evidence(model.encoder.encode_sound(model.chunks(recording)))).events
         calls = [KnownCall(row.audio.start, row.audio.end or 0, row.label) for row in rows if row.audio]
         totals.add("/".join(clip.path.parts[-2:]), recording.seconds, events, calls)
     return {"recordings": len(recordings), **totals.scores(), "mistakes": totals.mistakes()}

@@ -44,10 +44,10 @@ def encode(model: Model, rows: Sequence[Row], *noises: Noise | None) -> list[Cas
         place = Evidence(location=encoder.place(row.location))
         sound = seen = None
         if row.audio and spec.sound_streams:
-            sound = list(encoder.listen(model.chunks(Recording(row.audio)), by_modality.get("audio")))
+            sound = list(encoder.encode_sound(model.chunks(Recording(row.audio)), by_modality.get("audio")))
             cases.append(Case(row, "audio", replace(place, sound=sound)))
         if row.photo and spec.photo_stream:
-            seen = encoder.spoil(*model.frame(row.photo), by_modality.get("photo"))
+            seen = encoder.encode_noisy_photo(*model.frame(row.photo), by_modality.get("photo"))
             cases.append(Case(row, "photo", replace(place, photo=seen)))
         if sound is not None and seen is not None:
             cases.append(Case(row, "audio+photo", replace(place, sound=sound, photo=seen)))

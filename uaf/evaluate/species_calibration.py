@@ -40,7 +40,7 @@ def calibrate_species(
         trial = try_out(_with(trust, known_from={kind: -_FAR}), kind)
         if not any(each.result.answered for each in trial.known):
             continue
-        trust = (_by_ear if kind == "audio" else _by_eye)(trust, trial, labels, spec)
+        trust = (_from_sound if kind == "audio" else _from_photo)(trust, trial, labels, spec)
         if len(trial.unknown) >= _LEAST_UNKNOWN:
             unknown = try_out(_with(trust, known_from={kind: -_FAR}), kind).unknown
             scores = [each.result.scope or 0 if each.result.status == "ok" else -_FAR for each in unknown]
@@ -54,7 +54,7 @@ def calibrate_species(
     return trust
 
 
-def _by_ear(trust: Trust, trial: Trial, labels: Sequence[str], spec: CalibrationSpec) -> Trust:
+def _from_sound(trust: Trust, trial: Trial, labels: Sequence[str], spec: CalibrationSpec) -> Trust:
     clean = [each for each in trial.known if each.result.answered]
     heard = [*clean, *(each for each in trial.noisy if each.result.answered)]
     log_odds, right = np.array([each.result.log_odds for each in heard]), Predictions.of(heard, labels).right
@@ -70,7 +70,7 @@ def _by_ear(trust: Trust, trial: Trial, labels: Sequence[str], spec: Calibration
     return _with(trust, even_below=_USUAL_EVEN_BELOW + 2 * best[1])
 
 
-def _by_eye(trust: Trust, trial: Trial, labels: Sequence[str], spec: CalibrationSpec) -> Trust:
+def _from_photo(trust: Trust, trial: Trial, labels: Sequence[str], spec: CalibrationSpec) -> Trust:
     found = Predictions.of([*trial.known, *trial.noisy], labels)
     temperature = fit_temperature(found.probabilities, found.truth)
     clean = slice(len(trial.known))

@@ -70,11 +70,11 @@ class Detector(nn.Module):
         power = self.mel.band_power(padded).unflatten(1, (blocks, FLOOR_FRAMES))
         loudest = power.amax(dim=3, keepdim=True)
         lowest = (_nearby_max(loudest.amax(dim=2)) * math.exp(-_RANGE)).clamp_min(_SILENT)[:, :, None]
-        levels = (power / lowest).clamp_min(1).log()
+        levels = (power / lowest).clamp_min_(1).log_()
         sounding = (loudest > lowest).all(dim=2)
         floor = -_nearby_max(-power.mean(dim=2).where(sounding, torch.inf))[:, :, None]
-        above = (levels - (floor / lowest).clamp_min(1).log()).clamp(0, _ABOVE_FLOOR)
-        maps = torch.stack([above * (3 / _ABOVE_FLOOR), levels * (2 / _RANGE)], dim=-1)
+        above = (levels - (floor / lowest).clamp_min(1).log()).clamp_(0, _ABOVE_FLOOR)
+        maps = torch.stack([above.mul_(3 / _ABOVE_FLOOR), levels.mul_(2 / _RANGE)], dim=-1)
         return maps.flatten(1, 2)[:, :frames].permute(0, 3, 2, 1)
 
     def forward(self, sound: Tensor, frames: Sequence[int] | None = None) -> Tensor:

@@ -59,24 +59,24 @@ class Judge:
 
     @torch.inference_mode()
     def decide(self, evidence: Evidence) -> Result:
-        photo = self._see(evidence.photo, evidence.location) if evidence.photo else None
+        photo = self._from_photo(evidence.photo, evidence.location) if evidence.photo else None
         if evidence.sound is None:
             return photo or Result("no_call")
-        return self._hear(self._fuse_sound(evidence), photo)
+        return self._from_chunks(self._fuse_sound(evidence), photo)
 
     @torch.inference_mode()
     def decide_each(self, evidence: Evidence, recordings: Sequence[slice]) -> list[Result]:
         """The answer for each of the recordings whose chunks share this evidence. They are fused at once."""
         heard, seen = self._fuse_sound(evidence), evidence.photo
         return [
-            self._hear(
+            self._from_chunks(
                 heard.take(rows) if heard and rows.stop > rows.start else None,
-                self._see(seen, evidence.location) if seen else None,
+                self._from_photo(seen, evidence.location) if seen else None,
             )
             for rows in recordings
         ]
 
-    def _see(self, seen: EncodedPhoto, location: dict[str, StreamOutput]) -> Result:
+    def _from_photo(self, seen: EncodedPhoto, location: dict[str, StreamOutput]) -> Result:
         photo = self._answer(self._fuse(seen.outputs | location), "photo")
         photo.familiarity = seen.familiarity
         if seen.familiarity < self.config.trust.familiar_from.get("photo", -math.inf):
@@ -95,13 +95,13 @@ class Judge:
         both = _Fused.join(with_photo) if with_photo else None
         return _FusedSound(Screening.join(screened), _Fused.join(alone), both)
 
-    def _hear(self, heard: _FusedSound | None, photo: Result | None) -> Result:
+    def _from_chunks(self, heard: _FusedSound | None, photo: Result | None) -> Result:
         sound, both = Result("no_call"), None
         scope_of = scope_by_call if self.config.detector else scope_by_recording
         if heard and (scope := scope_of(heard.chunks, self.config.trust)):
-            sound = self._by_ear(heard.alone, "audio", heard.chunks, scope)
+            sound = self._from_sound(heard.alone, "audio", heard.chunks, scope)
             if heard.with_photo:
-                both = self._by_ear(heard.with_photo, "audio+photo", heard.chunks, scope)
+                both = self._from_sound(heard.with_photo, "audio+photo", heard.chunks, scope)
         return sound if photo is None else combine(self.config, sound, photo, both)
 
     @one_thread()
@@ -109,7 +109,7 @@ class Judge:
         logits, *rest = self.network.fuse(outputs)
         return _Fused(*(each.cpu().numpy() for each in (logits.softmax(1), *rest)))
 
-    def _by_ear(self, fused: _Fused, inputs: Inputs, chunks: Screening, scope: Scope) -> Result:
+    def _from_sound(self, fused: _Fused, inputs: Inputs, chunks: Screening, scope: Scope) -> Result:
         labels, trust, voted = self.config.labels, self.config.trust, scope.voted
         each = temper(fused.probabilities, temperatures(trust, inputs, fused.uncertainty)).astype(np.float32)
         votes = Votes(

@@ -82,7 +82,7 @@ def _calls(spans: Iterable[tuple[Stretch, list[Span]]], rate: int) -> Iterator[C
             found = True
             yield call
         elif len(others) < _OTHER_SOUNDS:
-            others.append(Call(call.start, call.samples.copy(), call.score))
+            others.append(call)
     yield from () if found else others
 
 

@@ -74,7 +74,7 @@ class StreamEncoder:
     def _cut(self, calls: Iterable[Call]) -> Iterator[Chunk]:
         return (chunk for call in calls for chunk in chunks_of(call, self.sound))
 
-    def listen(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[EncodedSound]:
+    def encode_sound(self, chunks: Iterable[Chunk], noise: Noise | None = None) -> Iterator[EncodedSound]:
         """Any number of chunks, a batch at a time."""
         chunks, noisy = iter(chunks), set(self.noisy_streams(noise))
         if self._bounds_familiarity or self.spec.scores_species:  # which is judged before any noise
@@ -82,34 +82,35 @@ class StreamEncoder:
         clean = [name for name in self.spec.sound_streams if name not in noisy]
 
         def hear(batch: list[Chunk]) -> EncodedSound:
-            heard = self._hear(batch, clean)
-            return self.hear_through(noise, batch, heard) if noise else heard
+            heard = self._encode_batch(batch, clean)
+            return self.encode_noisy_sound(noise, batch, heard) if noise else heard
 
         if self.parallel:
             return in_batches(hear, chunks, self.batch)
         return map(hear, iter(lambda: list(islice(chunks, self.batch)), []))
 
-    def listen_to_clips(
+    def encode_clips(
         self, clips: Sequence[Floats], noise: Noise | None
     ) -> tuple[list[EncodedSound], list[slice]]:
-        """`listen` to many short recordings in shared batches: at most one run, and each one's rows."""
+        """`encode_sound` to many short recordings in shared batches: at most one run, and each one's rows."""
         if self.detector is None:
             chunks = [list(cut_chunks([clip], self.sound)) for clip in clips]
         else:
             found = detect_in_clips(clips, self.detector, self.sound.sample_rate)
             chunks = [list(self._cut(calls)) for calls in found]
-        runs = list(self.listen(chain(*chunks), noise))
+        runs = list(self.encode_sound(chain(*chunks), noise))
         bounds = pairwise(accumulate(map(len, chunks), initial=0))
         return runs and [EncodedSound.join(runs)], [slice(*each) for each in bounds]
 
     @torch.inference_mode()
-    def _hear(self, chunks: Sequence[Chunk], names: Sequence[str]) -> EncodedSound:
+    def _encode_batch(self, chunks: Sequence[Chunk], names: Sequence[str]) -> EncodedSound:
         """The clean sound through these streams. It counts as familiar if none of them judges that."""
         known: KnownMaps = {}
         clean, seconds = self._windows(chunks, None)
         encoded = {name: self._encode(name, clean, seconds, known) for name in names}
-        judge = self.spec.familiarity_stream
-        familiarity = encoded[judge][1] if judge in encoded else np.ones(len(chunks), np.float32)
+        judge, familiarity = self.spec.familiarity_stream, np.ones(len(chunks), np.float32)
+        if judge in encoded:
+            familiarity = self.network.familiarity(judge, encoded[judge][1]).cpu().numpy()
         times = (
             np.array([(each.start, each.start + len(each.samples), *each.call) for each in chunks])
             / self.sound.sample_rate
@@ -133,12 +134,12 @@ class StreamEncoder:
         return EncodedSound(screening, {name: encoded[name][0] for name in names})
 
     @torch.inference_mode()
-    def hear_through(self, noise: Noise, chunks: Sequence[Chunk], clean: EncodedSound) -> EncodedSound:
+    def encode_noisy_sound(self, noise: Noise, chunks: Sequence[Chunk], clean: EncodedSound) -> EncodedSound:
         """A batch of chunks that was heard clean, again with noise. Only the streams that it reaches run."""
         if not (names := set(self.spec.sound_streams).intersection(self.noisy_streams(noise))):
             return clean
-        spoiled, seconds = self._windows(chunks, noise)
-        noisy = {name: self._encode(name, spoiled, seconds)[0] for name in names}
+        with_noise, seconds = self._windows(chunks, noise)
+        noisy = {name: self._encode(name, with_noise, seconds)[0] for name in names}
         return replace(clean, outputs=clean.outputs | noisy)
 
     def _windows(self, chunks: Sequence[Chunk], noise: Noise | None) -> tuple[Floats, torch.Tensor]:
@@ -165,7 +166,7 @@ class StreamEncoder:
     def frame(self, image: Image.Image) -> tuple[Floats, EncodedPhoto]:
         """The pixels of the view that looks most like the training photos, and what it shows."""
         pixels = to_pixels(image, PHOTO_SIDE, PHOTO_SIDE)
-        views = [(pixels, self.see(pixels))]
+        views = [(pixels, self.encode_photo(pixels))]
         (name,) = self.spec.inputs["photo"]
         spec = self.spec.streams[name].features
         assert isinstance(spec, PhotoSpec)
@@ -173,24 +174,24 @@ class StreamEncoder:
             encoder = frozen_photo_encoder(spec.model, self.device)
             for view in closer_views(image, encoder, self.network.stream(name).locator):
                 pixels = to_pixels(view, PHOTO_SIDE, PHOTO_SIDE)
-                views.append((pixels, self.see(pixels)))
+                views.append((pixels, self.encode_photo(pixels)))
                 if views[-1][1].familiarity >= WELL_FRAMED:
                     break
         return max(views, key=lambda view: view[1].familiarity)
 
     @torch.inference_mode()
-    def spoil(self, pixels: Floats, clean: EncodedPhoto, noise: Noise | None) -> EncodedPhoto:
+    def encode_noisy_photo(self, pixels: Floats, clean: EncodedPhoto, noise: Noise | None) -> EncodedPhoto:
         """What a framed photo shows under noise, if the noise is on the photo."""
         if noise is None or not clean.outputs.keys() & self.noisy_streams(noise):
             return clean
-        noisy = self.see(noise.add_to_pixels(pixels))
+        noisy = self.encode_photo(noise.add_to_pixels(pixels))
         return EncodedPhoto(noisy.outputs, min(noisy.familiarity, clean.familiarity))
 
     @torch.inference_mode()
-    def see(self, pixels: Floats) -> EncodedPhoto:
+    def encode_photo(self, pixels: Floats) -> EncodedPhoto:
         (name,) = self.spec.inputs["photo"]
-        output, familiarity = self._encode(name, pixels[None])
-        return EncodedPhoto({name: output}, float(familiarity[0]))
+        output, signature = self._encode(name, pixels[None])
+        return EncodedPhoto({name: output}, float(self.network.familiarity(name, signature)))
 
     @torch.inference_mode()
     def place(self, location: Location | None, date: datetime.date | None = None) -> dict[str, StreamOutput]:
@@ -201,7 +202,6 @@ class StreamEncoder:
 
     def _encode(
         self, name: str, inputs: Floats, seconds: torch.Tensor | None = None, known: KnownMaps | None = None
-    ) -> tuple[StreamOutput, Floats]:
+    ) -> tuple[StreamOutput, torch.Tensor]:
         features = torch.from_numpy(self._frontends[name](inputs)).to(self.device)
-        output, signature = self.network.encode(name, features, seconds, known)
-        return output, self.network.familiarity(name, signature).cpu().numpy()
+        return self.network.encode(name, features, seconds, known)

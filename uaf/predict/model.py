@@ -80,9 +80,9 @@ class Model:
         self.check_options(noise, location, min_confidence, date)
         self.check_inputs(audio is not None, photo is not None, noise)
         recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
-        evidence = self._surroundings(photo, noise, location, date)
+        evidence = self._photo_and_place(photo, noise, location, date)
         if recording:
-            evidence = replace(evidence, sound=self.encoder.listen(self.chunks(recording), noise))
+            evidence = replace(evidence, sound=self.encoder.encode_sound(self.chunks(recording), noise))
         return self.conclude(evidence, photo if audio is None else audio, recording, min_confidence)
 
     def predict_many(
@@ -97,20 +97,20 @@ class Model:
     ) -> Iterator[Result]:
         """A result for each recording or photo, in order. A bad file gives an `error` result."""
         self.check_options(noise, location, min_confidence, date)
-        surroundings = cache(partial(self._surroundings, photo, noise, location, date))
+        photo_and_place = cache(partial(self._photo_and_place, photo, noise, location, date))
 
         def opened(file: FileName) -> Opened | None:
             if is_photo(Path(file)):
                 return None
             self.check_inputs(True, photo is not None, noise)
-            surroundings()
+            photo_and_place()
             return Opened.of(file, self.config.sound.sample_rate)
 
         def hear(group: Group) -> tuple[Group, list[Result]]:
             if not group.short:
                 return group, []
-            sound, rows = self.encoder.listen_to_clips([each.head for each in group.short], noise)
-            return group, self.judge.decide_each(replace(surroundings(), sound=sound), rows)
+            sound, rows = self.encoder.encode_clips([each.head for each in group.short], noise)
+            return group, self.judge.decide_each(replace(photo_and_place(), sound=sound), rows)
 
         groups = grouped(files, opened, self.config.sound.chunk_samples)
         for (short, file, last), results in (in_parallel if self.encoder.parallel else map)(hear, groups):
@@ -124,8 +124,8 @@ class Model:
                 if last is None:
                     yield self.predict(photo=file, noise=noise, location=location, date=date)
                 else:
-                    sound = self.encoder.listen(self.encoder.chunks(last.blocks()), noise)
-                    evidence = replace(surroundings(), sound=sound)
+                    sound = self.encoder.encode_sound(self.encoder.chunks(last.blocks()), noise)
+                    evidence = replace(photo_and_place(), sound=sound)
                     yield self.conclude(evidence, file, last.recording, min_confidence)
             except InputError as error:
                 yield Result("error", os.fspath(file), self.name, error=str(error))
@@ -168,7 +168,7 @@ class Model:
 
     def predict_samples(self, samples: Floats, noise: Noise | None = None) -> Result:
         """The answer for mono samples at the model's rate."""
-        return self.judge.decide(Evidence(self.encoder.listen(self.encoder.chunks([samples]), noise)))
+        return self.judge.decide(Evidence(self.encoder.encode_sound(self.encoder.chunks([samples]), noise)))
 
     def frame(self, photo: FileName) -> tuple[Floats, EncodedPhoto]:
         return self.encoder.frame(read_photo(Path(photo)))
@@ -193,12 +193,12 @@ class Model:
             result.duration, result.caveats = recording.seconds, recording.notes + result.caveats
         return result
 
-    def _surroundings(
+    def _photo_and_place(
         self,
         photo: FileName | None,
         noise: Noise | None,
         location: Location | None,
         date: datetime.date | None,
     ) -> Evidence:
-        seen = None if photo is None else self.encoder.spoil(*self.frame(photo), noise)
+        seen = None if photo is None else self.encoder.encode_noisy_photo(*self.frame(photo), noise)
         return Evidence(None, seen, self.encoder.place(location, date))

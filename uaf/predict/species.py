@@ -66,11 +66,11 @@ class SpeciesJudge:
     @torch.inference_mode()
     def decide(self, evidence: Evidence) -> Result:
         """A place is a prior on the sound."""
-        photo = evidence.photo and self._see(evidence.photo)
+        photo = evidence.photo and self._from_photo(evidence.photo)
         if evidence.sound is None:
             return photo or Result("no_call")
         priors = [output.logits[:, :ANOTHER].cpu() for output in evidence.location.values()]
-        heard = self._hear(evidence.sound, [*priors, torch.zeros(1)])
+        heard = self._under_priors(evidence.sound, [*priors, torch.zeros(1)])
         result, *placeless = (self.fuse(sound, photo) if photo else sound for sound in heard)
         return self._note_place(result, *placeless) if placeless else result
 
@@ -80,7 +80,7 @@ class SpeciesJudge:
         own = ([run[rows] for run in runs if rows.stop > rows.start] for rows in recordings)
         return [self.decide(replace(evidence, sound=sound)) for sound in own]
 
-    def _see(self, photo: EncodedPhoto) -> Result:
+    def _from_photo(self, photo: EncodedPhoto) -> Result:
         ((name, output),) = photo.outputs.items()
         logits, trust = output.logits[0].double().cpu(), self.config.trust
         shares = temper(logits[:ANOTHER].softmax(dim=0).numpy(), trust.temperature.get("photo", 1.0))
@@ -98,7 +98,7 @@ class SpeciesJudge:
             result.status = "ok" if strength >= self.trust.ok_known_from.get("photo", -np.inf) else "unsure"
         return result
 
-    def _hear(self, runs: Iterable[EncodedSound], priors: list[Tensor]) -> list[Result]:
+    def _under_priors(self, runs: Iterable[EncodedSound], priors: list[Tensor]) -> list[Result]:
         """The answer under each prior. The sound is read once."""
         screened, scores, name = [], [_Scores() for _ in priors], ""
         for run in runs:
@@ -110,9 +110,9 @@ class SpeciesJudge:
         if not screened:
             return [Result("no_call") for _ in priors]
         windows = Screening.join(screened)
-        return [self._by_ear(each, windows, name) for each in scores]
+        return [self._from_sound(each, windows, name) for each in scores]
 
-    def _by_ear(self, scores: _Scores, windows: Screening, stream: str) -> Result:
+    def _from_sound(self, scores: _Scores, windows: Screening, stream: str) -> Result:
         trust, labels, voted = self.trust, self.config.labels, windows.gate >= self.trust.call_from
         uncapped, choices = torch.cat(scores.best), torch.cat(scores.choices).numpy()
         best = _capped(uncapped, trust.surest).numpy()

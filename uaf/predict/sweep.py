@@ -55,7 +55,7 @@ class NoiseSweep:
         self._file = photo if audio is None else audio
         self._recording = None if audio is None else Recording(Clip(Path(audio)), max_seconds)
         self._first, self._chunks = 0, list[Chunk]()
-        pixels, seen = framed, None if framed is None else model.encoder.see(framed)
+        pixels, seen = framed, None if framed is None else model.encoder.encode_photo(framed)
         if photo is not None and framed is None:
             pixels, seen = model.frame(photo)
         overview, sound = None, None
@@ -63,7 +63,7 @@ class NoiseSweep:
             spec = model.config.sound
             overview = Overview(spec.sample_rate)
             chunks = model.encoder.chunks(overview.watch(self._recording.blocks(spec.sample_rate)))
-            runs = list(model.encoder.listen(self._keep_stretch(chunks)))
+            runs = list(model.encoder.encode_sound(self._keep_stretch(chunks)))
             sound = [EncodedSound.join(runs)] if runs else []
         self._evidence = Evidence(sound, seen, model.encoder.place(location, date))
         self.clean = Analysis(model.conclude(self._evidence, self._file, self._recording), overview, pixels)
@@ -89,7 +89,10 @@ class NoiseSweep:
                 noisy = replace(noisy, sound=[EncodedSound.join(list(self._with_noise(whole, noise)))])
             if clean.photo and self.clean.pixels is not None:
                 noisy = replace(
-                    noisy, photo=encoder.spoil(self.clean.pixels, clean.photo, replace(noise, on="photo"))
+                    noisy,
+                    photo=encoder.encode_noisy_photo(
+                        self.clean.pixels, clean.photo, replace(noise, on="photo")
+                    ),
                 )
             return noise, noisy
 
@@ -103,7 +106,7 @@ class NoiseSweep:
         yield whole[:first]
         for start in range(0, len(self._chunks), encoder.batch):
             batch = slice(start, start + encoder.batch)
-            yield encoder.hear_through(noise, self._chunks[batch], whole[first:last][batch])
+            yield encoder.encode_noisy_sound(noise, self._chunks[batch], whole[first:last][batch])
         yield whole[last:]
 
     def _keep_stretch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:

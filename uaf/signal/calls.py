@@ -116,7 +116,7 @@ def calls_in(found: Iterable[tuple[Stretch, list[Span]]], rate: int, longest: in
                 last = min(first + longest, end)
                 done = offset + last
                 if last - first >= MIN_CALL_S * rate:
-                    yield Call(offset + first, samples[first:last], score)
+                    yield Call(offset + first, samples[first:last].copy(), score)  # not to hold the stretch
         done = max(done, offset + horizon)
 
 

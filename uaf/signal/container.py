@@ -44,7 +44,7 @@ class ContainerTrack(Track):
         if self._format == "ogg":
             self._links = ogg_links(path) or [0]
         self.channels, self._stated = self._stream.channels, self._stated_end()
-        if self._stated and self._vouches():
+        if self._stated and self._length_is_reliable():
             self.promised, self.slack = self._stated, min(0.15 + 0.02 * self._stated, 0.5)
 
     def close(self) -> None:
@@ -133,7 +133,7 @@ class ContainerTrack(Track):
             return float((max(stream.start_time or 0, 0) + stream.duration) * stream.time_base) - self._origin
         return whole / av.time_base - self._origin if whole else None
 
-    def _vouches(self) -> bool:
+    def _length_is_reliable(self) -> bool:
         """Whether the stated length is the file's own word on this track."""
         header = self._header
         if self._format == "matroska":  # which states only the length of its longest track

@@ -86,10 +86,10 @@ class Mel(nn.Module):
     def relative_db(self, mel: Tensor) -> Tensor:
         """(batch, bands, frames) in decibels below the peak."""
         mel = mel / mel.amax(dim=(1, 2), keepdim=True).clamp_min(1e-30)
-        return mel.clamp_min(10 ** (-self.spec.range_db / 10)).log().mT * (10 / math.log(10))
+        return mel.clamp_min_(10 ** (-self.spec.range_db / 10)).log_().mul_(10 / math.log(10)).mT
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.relative_db(self.band_power(windows))[:, None] * (2 / self.spec.range_db) + 1
+        return self.relative_db(self.band_power(windows))[:, None].mul_(2 / self.spec.range_db).add_(1)
 
 
 class MelAndFloor(Mel):

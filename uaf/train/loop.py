@@ -142,7 +142,7 @@ class _Learner(lightning.LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
-class _Overseer(lightning.Callback):
+class _Progress(lightning.Callback):
     """Draws the progress bar and asks the watcher whether to go on."""
 
     def __init__(self, title: str, watcher: Watcher | None) -> None:
@@ -184,7 +184,7 @@ def fit_network(
     """Train in place. With a `resume_file`, every epoch is saved there and an earlier run is continued."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    callbacks: list[lightning.Callback] = [_Overseer(title, watcher)]
+    callbacks: list[lightning.Callback] = [_Progress(title, watcher)]
     if resume_file:
         callbacks.append(ModelCheckpoint(resume_file.parent, resume_file.stem, enable_version_counter=False))
     with warnings.catch_warnings(action="ignore"):  # Lightning's advice on workers and loggers
