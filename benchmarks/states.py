@@ -3,6 +3,7 @@
 The screenshots go to `runs/screenshots`. `npm install axe-core` gives the script.
 """
 
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +12,13 @@ import numpy as np
 import soundfile
 from playwright.sync_api import Page
 
-from benchmarks.common import DATA, RUNS, Results
-from benchmarks.inputs import FOLDER, spaced
+from benchmarks.common import DATA, RUNS, Results, birdnet_file
+from benchmarks.inputs import FOLDER, RATE, spaced
 from benchmarks.page import browsing
+from benchmarks.world import rows_in
+from uaf.birdnet.files import VARIABLE
+from uaf.signal.decode import Clip, Recording
+from uaf.signal.encode import write_audio
 
 _FINDINGS = """async () => (await axe.run()).violations
   .filter(({ impact }) => ["serious", "critical"].includes(impact))
@@ -21,6 +26,19 @@ _FINDINGS = """async () => (await axe.run()).violations
 _SETTLED = """!document.querySelector("#uaf[data-state=working]")
   && (why.hidden || !noise.checkVisibility() || !noise.disabled)"""
 _LOOKS = {"en": ((1200, "light"), (360, "dark")), "de": ((360, "light"), (1200, "dark"))}
+
+
+def _chorus() -> Path:
+    clips = [row["file"] for row in rows_in("soundscapes/clips.csv", False)[:20]]
+    return write_audio(
+        FOLDER / "chorus.wav", np.concatenate([Recording(Clip(each)).read(RATE) for each in clips]), RATE
+    )
+
+
+def _unknown_bird() -> Path:
+    return next(
+        row["file"] for row in rows_in("other-birds/audio.csv", False) if row["label"] == "Cuculus canorus"
+    )
 
 
 def states(page: Page, url: str) -> Iterator[str]:
@@ -65,12 +83,26 @@ def states(page: Page, url: str) -> Iterator[str]:
     press("#next", "#next", *["#zoom-in"] * 4)
     page.wait_for_function("plot.layout.images[0].sizex < 60")
     yield "zoomed"
-    press("#audio-chosen > :last-child", "[data-icon=bird]", "[value=robin-song]")
+    press("#audio-chosen > :last-child", "[data-icon=bird]", "#examples button")
     yield "bird"
     press("[value=robin-photo]")
     yield "bird and photo"
     give(DATA / "examples" / "blackbird-photo.jpg", "photo")
     yield "disagreement"
+    press("#photo-chosen > :last-child")
+    give(_chorus())
+    yield "species"
+    give(_unknown_bird())
+    yield "another bird"
+    press("#actions button")
+    yield "world"
+    give(_chorus())
+    press("#place-title")
+    page.fill("#coordinates", "43.6, 4.5")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#place-effect")
+    page.wait_for_function(_SETTLED)
+    yield "place"
     page.click("#live")
     page.wait_for_selector("#meter")
     page.wait_for_selector("#why")
@@ -104,6 +136,7 @@ def findings_in(page: Page, name: str, width: int, theme: str) -> list[str]:
 
 if __name__ == "__main__":
     findings, script = {}, Path(sys.argv[1]).read_text()
+    os.environ[VARIABLE] = str(birdnet_file())
     FOLDER.mkdir(parents=True, exist_ok=True)
     with browsing("--examples", DATA / "examples") as (browser, url):
         for language, looks in _LOOKS.items():

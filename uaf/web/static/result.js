@@ -99,7 +99,7 @@ export class ResultPanel {
     this.#chunks = changed(view.chunks, frame.chunks);
     const listed = [this.#heard ?? calls, this.#labels, this.#heard ? Infinity : view.duration];
     this.calls.show(...listed);
-    if (model.species) this.species.show(...listed);
+    if (model.species) this.species.show(...listed, frame.alone.length > 0);
     else this.species.clear();
     const lanes = this.#heard || this.calls.only === null ? [...new Set([...this.#lanes, ...calls.map((each) => each[2])])] : [this.calls.only];
     const sound = step ? { ...view.sound, picture: frame.picture, levels: frame.levels } : view.sound;

@@ -19,14 +19,14 @@ export class SpeciesList {
     $("species").hidden = true;
   }
 
-  /** One species alone has its figure in the answer above. With an endless `duration` it is live, and there is nothing to play. */
-  show(calls, labels, duration) {
+  /** With an endless `duration` it is live, and there is nothing to play. By sound alone, one species has its figure in the answer above. */
+  show(calls, labels, duration, withPhoto) {
     const [all, isLive] = [present(calls), duration === Infinity];
     const shown = this.#unfolded || all.length === IN_SIGHT + 1 ? all : all.slice(0, IN_SIGHT);
     const row = ({ label, count, surest, first, last }) => {
       const { name, scientific, colour } = labels.get(label);
       const when = t("species.when", { calls: t("calls.count", { count }), first: clock(first, 0, duration), last: clock(last, 0, duration) });
-      const cells = [swatch(colour), make("b", {}, say(name)), make("span", {}, all.length > 1 ? chance(surest[3]) : ""), make("small", {}, make("i", {}, scientific), make("span", {}, when))];
+      const cells = [swatch(colour), make("b", {}, say(name)), make("span", {}, all.length > 1 || withPhoto ? chance(surest[3]) : ""), make("small", {}, make("i", {}, scientific), make("span", {}, when))];
       const made = isLive ? make("div") : button("", () => this.onHear(surest), "plays");
       made.replaceChildren(...cells);
       return make("li", {}, made);
@@ -38,7 +38,7 @@ export class SpeciesList {
     setText("more-species", t("ask.more", { count: all.length - shown.length }));
     $("more-species").onclick = () => {
       this.#unfolded = true;
-      this.show(calls, labels, duration);
+      this.show(calls, labels, duration, withPhoto);
       $("species-list").children[IN_SIGHT].firstElementChild.focus();
     };
   }
