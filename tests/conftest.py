@@ -124,3 +124,13 @@ def bird_model(tmp_path_factory, aviary, tiny_encoder):
     recipe = quick("birds-location", epochs=12, folds=2, encoder=tiny_encoder)
     recipe = recipe.changed({"gate": False, "network": small, "augment": {"background": 0}})
     return trained_once(tmp_path_factory, "aviary", aviary, recipe)
+
+
+@pytest.fixture
+def two_threads():
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)

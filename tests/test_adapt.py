@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -14,12 +15,16 @@ from tests.helpers import ROOT, write_table, write_wav
 from tests.surveys import MODEL, make_card, record
 from uaf import InputError, Noise
 from uaf.adaptation.comparison import compare
-from uaf.adaptation.examples import Example
+from uaf.adaptation.embed import embed
+from uaf.adaptation.examples import Example, read_examples
 from uaf.adaptation.scoring import Prediction
 from uaf.checkpoint.config import Config
 from uaf.checkpoint.locate import locate, read_config
-from uaf.checkpoint.store import Checkpoint, write_checkpoint
+from uaf.checkpoint.store import Checkpoint, read_checkpoint, write_checkpoint
 from uaf.checkpoint.untrusted import check_bounds
+from uaf.data import Columns
+from uaf.nn.exemplars import Descriptor
+from uaf.predict import encoder
 from uaf.signal import voices
 from uaf.signal.backgrounds import background
 from uaf.signal.synthetic import other_sound
@@ -89,6 +94,22 @@ def test_one_recording_corrects_a_label_adds_one_and_keeps_the_rest(farm, pig_mo
     assert heard(pig_model, "whistle") == [] and heard(adapted.model, "whistle") == ["whistle"] * 5
     assert heard(adapted.model, "squeal") == heard(pig_model, "squeal") != []
     assert adapted.model.predict_samples(scene(["whistle"] * 3, 6)[0]).status == "ok"
+
+
+def test_features_stay_with_their_calls_on_several_cores(farm, tmp_path, monkeypatch, request):
+    base = read_checkpoint(locate("pig-context"))
+    examples = read_examples(farm[0] / "marks.csv", base.config, Columns(), False)[1]
+    monkeypatch.setitem(encoder._BATCH_SAMPLES, "cpu", 5 * base.config.sound.chunk_samples)
+    alone = embed(base, examples, tmp_path, 1).features
+    request.getfixturevalue("two_threads")
+    delays, describe = [0.2], Descriptor.forward
+
+    def late_at_first(*arguments):
+        time.sleep(delays.pop() if delays else 0)
+        return describe(*arguments)
+
+    monkeypatch.setattr(Descriptor, "forward", late_at_first)
+    torch.testing.assert_close(embed(base, examples, tmp_path, 1).features, alone, atol=1e-3, rtol=1e-3)
 
 
 def test_other_sounds_are_still_refused(farm, pig_model):

@@ -18,14 +18,6 @@ from uaf.signal import voices
 from uaf.signal.synthetic import coloured_noise
 
 
-@pytest.fixture
-def two_threads():
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield
-    torch.set_num_threads(before)
-
-
 def assert_same(found, expected):
     assert (found.status, found.label, found.duration) == (expected.status, expected.label, expected.duration)
     assert (found.probabilities or {}) == pytest.approx(expected.probabilities or {}, abs=1e-4)

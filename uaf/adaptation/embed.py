@@ -49,6 +49,7 @@ def embed(
     sound = base.config.sound
     probed = replace(base, network=_Probe(base.network, sound), gate=base.gate and _Probe(base.gate, sound))
     model, owners = Model(probed, "base", "cpu", cache), list[tuple[int, int]]()
+    model.encoder.parallel = False  # the probes must see the batches in order
 
     def chunks() -> Iterator[Chunk]:
         for index, example in enumerate(track(examples, "Listening")):
