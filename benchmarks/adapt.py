@@ -23,8 +23,6 @@ from benchmarks import world
 from benchmarks.common import DATA, ROOT, Results, birdnet_file, machine, scores, timed
 from benchmarks.labs import without
 from uaf.birdnet.files import VARIABLE
-from uaf.checkpoint.locate import locate
-from uaf.checkpoint.store import read_checkpoint, write_checkpoint
 from uaf.data import Columns, Dataset, read_data
 from uaf.data.reviewed import NOT_A_CALL
 from uaf.data.rows import Row
@@ -125,7 +123,7 @@ def in_lab(rows: Sequence[Row], base: Path, way: str) -> dict[str, float]:
 
 
 def labs(results: Results) -> None:
-    """Valence in a lab left out. Half of IASP's calls are not found, and so not offered for review."""
+    """Valence in a lab left out."""
     every = rows_in("pigs", "valence")
     names = sorted({row.site for row in every})
     for way, lab in product((UNADAPTED, "50 calls", REVIEWED), names):
@@ -133,11 +131,6 @@ def labs(results: Results) -> None:
             results[f"{lab}, {way}"] = in_lab([row for row in every if row.site == lab], without(lab), way)
         if lab == names[-1]:
             results[way] = averaged([results.read()[f"{each}, {way}"] for each in names])
-    with tempfile.TemporaryDirectory() as base:
-        own, bundled = (read_checkpoint(locate(each)) for each in (without("IASP"), "pig-valence"))
-        write_checkpoint(replace(own, detector=bundled.detector), Path(base))
-        rows = [row for row in every if row.site == "IASP"]
-        results[f"IASP with the bundled detector, {REVIEWED}"] = in_lab(rows, Path(base), REVIEWED)
 
 
 def kept(results: Results, split: str = "test") -> None:

@@ -44,6 +44,27 @@ def test_the_orders(review):
     assert review.calls(99) == events[2:] and review.calls(99, "skipped") == [events[1], events[0]]
 
 
+def test_a_short_recording_without_an_event_is_offered_and_can_be_taught(tmp_path):
+    card = make_card(tmp_path / "card")
+    for name, seconds in (("a", 1), ("b", 1), ("long", 2)):
+        record(card / "north" / f"{name}.wav", [None] * seconds, seed=len(name))
+    record(card / "south" / "b.wav", [None])
+    survey(card, MODEL, tmp_path / "out")
+    review = Review(tmp_path / "out")
+    call, noise, doubtful = misses = [each for each in review.calls(99) if each.label is None]
+    assert len(review.calls(99)) == 11 and all(each.label for each in review.calls(99, "random"))
+    with pytest.raises(InputError, match="give its label"):
+        review.answer(call)
+    review.answer(call, "cough")
+    review.not_a_call(noise)
+    review.skip(doubtful)
+    again = Review(tmp_path / "out")
+    assert not {*misses} & {*again.calls(99)} and again.calls(99, "skipped") == [doubtful]
+    assert [row[1:3] for row in rows(tmp_path / "out")] == [(0, "cough")]
+    assert not any(each.ok.count for each in score_labels(again.survey, again.log.standing()).values())
+    assert again.write_report().exists()
+
+
 def test_only_a_persons_labels_are_data(farm, review):
     with pytest.raises(InputError, match="has been reviewed"):
         read_data(farm / "out")

@@ -56,6 +56,18 @@ def test_the_report_stands_alone(out, page, tmp_path):
     assert [url for url in asked if not url.startswith("data:")] == [page.url]
 
 
+def test_a_recording_without_an_event_needs_a_label(tmp_path, page):
+    survey(record(tmp_path / "card" / "quiet.wav", [None]), MODEL, tmp_path / "out")
+    with reviewing(tmp_path / "out") as (url, _):
+        page.goto(url)
+        page.wait_for_selector("#review[data-ready]")
+        expect(page.locator("#title")).to_contain_text("found no call")
+        expect(page.locator("#confirm")).to_be_disabled()
+        page.keyboard.press("1")
+        expect(page.locator("#progress")).to_contain_text("1 missed")
+    assert [each.kind for each in AnswerLog(tmp_path / "out").standing().values()] == ["missed"]
+
+
 def test_keys_answer_and_every_answer_survives_a_kill(out, page):
     def press(key):
         page.keyboard.press(key)

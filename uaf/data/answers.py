@@ -19,13 +19,13 @@ from uaf.errors import InputError
 ANSWERS = "review.jsonl"
 Kind = Literal["call", "not_a_call", "skipped", "missed", "withdrawn", "minute"]
 Key = tuple[str, float, float, str]
-_SUBJECTS = {"missed": "mark", "withdrawn": "mark", "minute": "minute"}
 
 
 @dataclass(frozen=True)
 class Answer:
     """`call`, `not_a_call` and `skipped` are said of an event. `missed` is a call that had no event, until it
     is `withdrawn`. `minute` is a stretch that was heard whole, so that every call in it has an answer.
+    A short recording with no event can be `missed`, `not_a_call` or `skipped` as a whole.
     """
 
     kind: Kind
@@ -40,14 +40,14 @@ class Answer:
     @property
     def key(self) -> Key:
         """A later answer with the same key replaces this one."""
-        if self.kind in _SUBJECTS:
-            return self.recording, self.start, self.end, _SUBJECTS[self.kind]
+        if self.kind == "minute":
+            return self.recording, self.start, self.end, "minute"
         return event_key(self.recording, self.start, self.end, self.predicted)
 
 
 def event_key(recording: str, start: float, end: float, predicted: str | None) -> Key:
-    """Several species can have events with the same times."""
-    return recording, start, end, f"event of {predicted}"
+    """Several species can have events with the same times. A sound with no event has no `predicted`."""
+    return recording, start, end, "mark" if predicted is None else f"event of {predicted}"
 
 
 class AnswerLog:

@@ -12,6 +12,7 @@ from uaf.data.answers import Key, event_key
 from uaf.data.surveyed import EVENT_FIELDS, Survey, SurveyedFile
 
 Indices = NDArray[np.intp]
+_ONE_CALL_S = 3
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Event:
     recording: str  # its id in the survey
     start: float
     end: float
-    label: str
+    label: str | None  # None for a short recording in which the model found no call
     confidence: float
     status: str
 
@@ -32,6 +33,13 @@ def events_of(file: SurveyedFile, start: float, end: float) -> list[Event]:
     """Those that reach into this stretch."""
     rows = zip(*(file.events[name] for name in EVENT_FIELDS), strict=True)
     return [Event(file.id, *row) for row in rows if row[0] < end and row[1] > start]
+
+
+def possible_miss(file: SurveyedFile) -> Event | None:
+    """A recording that has no event, and is so short that it may be one cut-out call."""
+    if file.events["start"] or file.status == "error" or not 0 < file.duration <= _ONE_CALL_S:
+        return None
+    return Event(file.id, 0, file.duration, None, 0, file.status)
 
 
 class EventTable:

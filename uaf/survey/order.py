@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from uaf.data.surveyed import Survey
-from uaf.survey.events import EventTable, Indices, ranks
+from uaf.survey.events import Event, EventTable, Indices, chances, possible_miss, ranks
 from uaf.survey.variety import embed_events, most_varied
 
 Order = Literal["teach", "surest", "random", "skipped"]
@@ -14,9 +14,10 @@ _HEARD, _VARIED = 400, 50
 _WORTH_IF_SURE = 0.97
 
 
-def ordered(survey: Survey, table: EventTable, order: Order) -> Indices:
+def ordered(table: EventTable, order: Order) -> Indices:
+    """The order `teach` comes after the `most_teaching`."""
     if order == "teach":
-        return _most_teaching(survey, table)
+        return _in_turns(table)
     if order == "surest":
         return np.lexsort((table.chance, -table.confidence))
     return np.argsort(table.chance)
@@ -32,15 +33,25 @@ def worth_hearing(table: EventTable, ok: bool) -> Indices:
     return order[chosen[order]]
 
 
-def _most_teaching(survey: Survey, table: EventTable) -> Indices:
-    """First the calls that best stand for a random few hundred, as at a new site doubt says little."""
-    order, drawn = _in_turns(table), np.argsort(table.chance)[:_HEARD]
-    if not (embeddings := embed_events(survey, [table[index] for index in drawn])):
-        return order
-    heard = drawn[list(embeddings)]
-    worth, kinds = np.where(table.ok[heard], _WORTH_IF_SURE, 1), (table.site[heard], table.label[heard])
-    first = heard[most_varied(torch.stack(list(embeddings.values())), worth, kinds, _VARIED)]
-    return np.concatenate([first, order[~np.isin(order, first)]])
+def most_teaching(survey: Survey, table: EventTable) -> list[Event]:
+    """The calls that best stand for a random few hundred, as at a new site doubt says little.
+
+    Up to half of those can be possible misses, or a kind of call that is never found would never be taught.
+    """
+
+    def chance(event: Event) -> float:
+        return float(chances(event.recording, [event.start])[0])
+
+    events = [table[index] for index in np.argsort(table.chance)[:_HEARD]]
+    misses = sorted(filter(None, map(possible_miss, survey.files)), key=chance)
+    misses = misses[: min(len(events), _HEARD // 2) or None]
+    drawn = sorted(events + misses, key=chance)[:_HEARD]
+    if not (embeddings := embed_events(survey, drawn)):
+        return []
+    heard = [drawn[index] for index in embeddings]
+    worth = np.where([each.status == "ok" for each in heard], _WORTH_IF_SURE, 1)
+    kinds = np.array([(survey.by_id[each.recording].site, each.label or "") for each in heard]).T
+    return [heard[index] for index in most_varied(torch.stack([*embeddings.values()]), worth, kinds, _VARIED)]
 
 
 def _in_turns(table: EventTable) -> Indices:

@@ -6,7 +6,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cached_property
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import get_args
 
@@ -16,8 +17,8 @@ from uaf.data.answers import Answer, AnswerLog, Kind
 from uaf.data.rows import loose
 from uaf.data.surveyed import Survey
 from uaf.errors import InputError
-from uaf.survey.events import Event, EventTable, Indices, chances, events_of
-from uaf.survey.order import Order, ordered
+from uaf.survey.events import Event, EventTable, Indices, chances, events_of, possible_miss
+from uaf.survey.order import Order, most_teaching, ordered
 from uaf.survey.report import write_outputs
 
 MINUTE_S = 60
@@ -68,7 +69,8 @@ class Review:
         return list(islice(filter(self._there, events), count))
 
     def event_at(self, recording: str, start: float, end: float, label: str | None) -> Event | None:
-        near = events_of(self.survey.by_id[recording], start, end) if recording in self.survey.by_id else []
+        file = self.survey.by_id.get(recording)
+        near = filter(None, [*events_of(file, start, end), possible_miss(file)] if file else [])
         return next(
             (each for each in near if (each.start, each.end, each.label) == (start, end, label)), None
         )
@@ -79,7 +81,9 @@ class Review:
     def answer(self, event: Event, label: str | None = None, at_random: bool = False) -> None:
         """Confirm an event, or give it another label. `at_random` says that it came from that order."""
         spelled = event.label if label is None else self._spelled(label)
-        self.log.add([self._about(event, "call", spelled, at_random)])
+        if spelled is None:
+            raise InputError("The model found no call here, so there is none to confirm: give its label.")
+        self.log.add([self._about(event, "missed" if event.label is None else "call", spelled, at_random)])
 
     def not_a_call(self, event: Event, at_random: bool = False) -> None:
         self.log.add([self._about(event, "not_a_call", None, at_random)])
@@ -147,11 +151,17 @@ class Review:
 
     def _in_order(self, order: Order, label: str | None) -> Iterator[Event]:
         if order not in self._orders:
-            self._orders[order] = ordered(self.survey, self.table, order)
+            self._orders[order] = ordered(self.table, order)
         wanted = np.array([file.id not in self.missing for file in self.survey.files])[self.table.file]
         if label is not None:
             wanted &= self.table.label == self.survey.labels.index(label)
-        return map(self.table.__getitem__, self._orders[order][wanted[self._orders[order]]])
+        first = [each for each in self._first if label in (None, each.label)] if order == "teach" else []
+        rest = map(self.table.__getitem__, self._orders[order][wanted[self._orders[order]]])
+        return chain(first, filterfalse(set(first).__contains__, rest))
+
+    @cached_property
+    def _first(self) -> list[Event]:
+        return most_teaching(self.survey, self.table)
 
     def _about(self, event: Event, kind: Kind, label: str | None, at_random: bool) -> Answer:
         file = self.survey.by_id[event.recording]

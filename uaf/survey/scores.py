@@ -59,7 +59,7 @@ def score_labels(survey: Survey, answers: Mapping[Key, Answer]) -> dict[str, Lab
             event = events.get(answer.key) if answer.kind != "skipped" else None
             heard = any(minute.start <= answer.start < minute.end for minute in minutes)
             right = bool(event and answer.label == event.label)
-            if event:
+            if event and event.label:
                 own = scores[event.label]
                 (own.ok if event.status == "ok" else own.unsure).add(right)
                 if event.status == "ok" and (heard or _chance(answer) <= reached[event.label]):

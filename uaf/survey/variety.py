@@ -12,7 +12,7 @@ from uaf.errors import InputError
 from uaf.nn.exemplars import BLOCKS, Descriptor, Exemplars, kernel
 from uaf.signal.calls import Call, SoundSpec
 from uaf.signal.chunks import chunks_of, windows
-from uaf.survey.events import Event, Indices
+from uaf.survey.events import Event
 from uaf.survey.excerpts import Excerpt
 
 _LONGEST_S = 1.5  # that is heard of an event, from its middle
@@ -37,7 +37,7 @@ def embed_events(survey: Survey, events: Sequence[Event]) -> dict[int, torch.Ten
 
 
 def most_varied(
-    embeddings: torch.Tensor, worth: NDArray[np.float64], kinds: Sequence[Indices], count: int
+    embeddings: torch.Tensor, worth: NDArray[np.float64], kinds: NDArray[np.str_], count: int
 ) -> list[int]:
     """Each row in turn takes the most from what a Gaussian process would not yet know of all the rows."""
     points = Exemplars(*embeddings.shape)

@@ -83,7 +83,8 @@ class Requests:
                 view["minute"] = minute and self._minute_view(minute)
             else:
                 view["calls"] = list(map(self._placed, self.review.calls(_AHEAD, query.order, query.only)))
-            kinds = Counter(answer.kind for answer in self.review.log.standing().values())
+            answers = self.review.log.standing().values()
+            kinds = Counter(each.kind for each in answers if each.predicted or each.kind != "not_a_call")
             missing = [one_line(each) for each in self.review.missing.values()]
         return view | {
             "counts": kinds,

@@ -85,8 +85,8 @@ async function step(action, more) {
 }
 
 function showProgress({ counts, total, saved, undone, missing, gone }) {
-  const { call = 0, not_a_call = 0, skipped = 0, minute = 0 } = counts;
-  const extra = [skipped && `${skipped} skipped`, minute && `${minute} whole minute${minute > 1 ? "s" : ""}`];
+  const { call = 0, not_a_call = 0, skipped = 0, missed = 0, minute = 0 } = counts;
+  const extra = [missed && `${missed} missed`, skipped && `${skipped} skipped`, minute && `${minute} whole minute${minute > 1 ? "s" : ""}`];
   $("progress").textContent = [`${call + not_a_call} of ${total} reviewed`, ...extra].filter(Boolean).join(" · ");
   $("missing").hidden = !gone;
   $("missing").textContent = `Recordings that cannot be played are passed over (${gone} so far). ${missing}`;
@@ -99,7 +99,8 @@ function showProgress({ counts, total, saved, undone, missing, gone }) {
 async function showCall(call, coming) {
   Object.assign(now, { minute: null, chosen: call ?? null });
   const doubt = call?.status === "unsure" ? ", unsure" : "";
-  const title = call ? `${nameOf(call.label)} (${Math.round(100 * call.confidence)}%${doubt})` : "No calls are left here.";
+  const unfound = call ? "The model found no call here. If you hear one, give its label." : "No calls are left here.";
+  const title = call?.label ? `${nameOf(call.label)} (${Math.round(100 * call.confidence)}%${doubt})` : unfound;
   await open(call, title);
   coming.forEach((each) => excerptOf(each));
 }
@@ -133,12 +134,12 @@ function refresh() {
   $("only-choice").hidden = $("skip").hidden = whole;
   $("mark").hidden = $("finish").hidden = !whole;
   for (const each of [...$("labels").children, $("reject"), $("typed"), $("give")]) each.disabled = !answerable;
-  $("confirm").disabled = !answerable || isMark();
+  $("confirm").disabled = !answerable || isMark() || !(chosen.said ?? chosen.label);
   $("skip").disabled = !chosen;
   $("play").disabled = $("mark").disabled = !excerpt;
   $("finish").disabled = !excerpt || chosen?.kind === "draft";
   const boxes = minute ? [...minute.boxes, ...(chosen?.kind === "draft" ? [chosen] : [])] : chosen ? [chosen] : [];
-  const text = ({ kind, said, label }) => ({ draft: "which label?", not_a_call: "not a call" })[kind] ?? nameOf(said ?? label);
+  const text = ({ kind, said, label }) => ({ draft: "which label?", not_a_call: "not a call" })[kind] ?? nameOf(said ?? label) ?? "a call?";
   const look = (box) => `${box.kind ?? ""} ${chosen && keyOf(box) === keyOf(chosen) && box.label === chosen.label ? "chosen" : ""}`;
   strips.draw(boxes.map((box) => ({ ...box, text: text(box), look: look(box) })));
 }
