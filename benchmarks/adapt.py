@@ -72,7 +72,8 @@ def reviewed(whole: Survey, rows: Sequence[Row], count: int, folder: Path) -> Pa
     folder.mkdir()
     replace(whole, folder=folder, files=files).write()
     review = Review(folder)
-    for event in review.calls(count):
+    for _ in range(count):
+        (event,) = review.calls(1)
         file = review.survey.by_id[event.recording]
         review.answer(event, truth[f"{file.site}/{file.name}"])
     return folder

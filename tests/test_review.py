@@ -1,9 +1,12 @@
 """Reviewing a survey: the order, what is stored, what is measured, and the review as DATA."""
 
 from dataclasses import replace
+from itertools import islice
 
 import crowsetta
+import numpy as np
 import pytest
+import torch
 
 from tests.helpers import quick
 from tests.surveys import MODEL, make_card, record, table
@@ -11,8 +14,10 @@ from uaf import InputError
 from uaf.data import read_data
 from uaf.data.audit import audit
 from uaf.evaluate import evaluate
+from uaf.nn.exemplars import BLOCKS
 from uaf.survey import Review, export_review, survey
 from uaf.survey.scores import Share, score_labels
+from uaf.survey.variety import CallSelector
 from uaf.train import train
 
 
@@ -42,6 +47,21 @@ def test_the_orders(review):
     for event in (events[0], events[1], events[0]):
         review.skip(event)
     assert review.calls(99) == events[2:] and review.calls(99, "skipped") == [events[1], events[0]]
+
+
+def test_answers_draw_the_selection_to_where_labels_meet():
+    places = torch.linspace(0, 1, 200)[:, None]
+    selector = CallSelector(
+        places.expand(-1, sum(each.size for each in BLOCKS)), np.ones(200), np.zeros((0, 200))
+    )
+    blind = np.array(list(islice(selector.next_rows([], {}), 16)))
+    for border in (50, 150):
+        labels = {}
+        for _ in blind:
+            row = next(selector.next_rows([*labels], labels))
+            labels[row] = "low" if row < border else "high"
+        near, by_chance = ((abs(rows - border) < 35).sum() for rows in (np.array([*labels]), blind))
+        assert len(labels) == len(blind) and near > by_chance
 
 
 def test_a_short_recording_without_an_event_is_offered_and_can_be_taught(tmp_path):

@@ -103,7 +103,7 @@ def test_species_that_call_at_once_are_reviewed_apart(card, tmp_path):
         "Tawny Owl",
     ]
     view = page.step(Query(action="call", span=owl, label="athene noctua"))
-    assert [each["label"] for each in view["calls"]] == [CUCKOO]
+    assert [each["label"] for each in view["calls"] if each["recording"] == owl.recording] == [CUCKOO]
     review.write_report()
     said = [(row["label"], row["reviewed as"]) for row in table(stored.folder / "events.csv")]
     assert said == [(CUCKOO, ""), ("Tawny Owl", "Little Owl")]

@@ -1,21 +1,24 @@
 """Which events to hear first."""
 
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Literal
 
 import numpy as np
 import torch
 
+from uaf.data.answers import Answer, Key
 from uaf.data.surveyed import Survey
 from uaf.survey.events import Event, EventTable, Indices, chances, possible_miss, ranks
-from uaf.survey.variety import embed_events, most_varied
+from uaf.survey.variety import CallSelector, embed_events
 
 Order = Literal["teach", "surest", "random", "skipped"]
-_HEARD, _VARIED = 400, 50
+_DRAWN, _SELECTED = 400, 100
 _WORTH_IF_SURE = 0.97
 
 
 def ordered(table: EventTable, order: Order) -> Indices:
-    """The order `teach` comes after the `most_teaching`."""
+    """The order `teach` comes after the calls of `MostTeaching`."""
     if order == "teach":
         return _in_turns(table)
     if order == "surest":
@@ -33,25 +36,32 @@ def worth_hearing(table: EventTable, ok: bool) -> Indices:
     return order[chosen[order]]
 
 
-def most_teaching(survey: Survey, table: EventTable) -> list[Event]:
-    """The calls that best stand for a random few hundred, as at a new site doubt says little.
+class MostTeaching:
+    """Of a random few hundred calls, those to hear next. At a new site the model's own doubt says little.
 
-    Up to half of those can be possible misses, or a kind of call that is never found would never be taught.
+    Up to half can be possible misses, or a kind of call that is never found would never be taught.
     """
 
-    def chance(event: Event) -> float:
-        return float(chances(event.recording, [event.start])[0])
+    def __init__(self, survey: Survey, table: EventTable) -> None:
+        events = [table[index] for index in np.argsort(table.chance)[:_DRAWN]]
+        misses = sorted(filter(None, map(possible_miss, survey.files)), key=_chance)
+        drawn = sorted(events + misses[: min(len(events), _DRAWN // 2) or None], key=_chance)[:_DRAWN]
+        embeddings = embed_events(survey, drawn)
+        self._events = [drawn[index] for index in embeddings]
+        if embeddings:
+            worth = np.where([each.status == "ok" for each in self._events], _WORTH_IF_SURE, 1)
+            kinds = np.array([(survey.by_id[each.recording].site, each.label or "") for each in self._events])
+            self._selector = CallSelector(torch.stack([*embeddings.values()]), worth, kinds.T)
 
-    events = [table[index] for index in np.argsort(table.chance)[:_HEARD]]
-    misses = sorted(filter(None, map(possible_miss, survey.files)), key=chance)
-    misses = misses[: min(len(events), _HEARD // 2) or None]
-    drawn = sorted(events + misses, key=chance)[:_HEARD]
-    if not (embeddings := embed_events(survey, drawn)):
-        return []
-    heard = [drawn[index] for index in embeddings]
-    worth = np.where([each.status == "ok" for each in heard], _WORTH_IF_SURE, 1)
-    kinds = np.array([(survey.by_id[each.recording].site, each.label or "") for each in heard]).T
-    return [heard[index] for index in most_varied(torch.stack([*embeddings.values()]), worth, kinds, _VARIED)]
+    def after(self, answers: Mapping[Key, Answer]) -> Iterator[Event]:
+        heard = {row: answers[each.key] for row, each in enumerate(self._events) if each.key in answers}
+        if (left := min(_SELECTED, len(self._events)) - len(heard)) > 0:
+            labels = {row: each.label or "" for row, each in heard.items() if each.kind != "skipped"}
+            yield from (self._events[row] for row in islice(self._selector.next_rows([*heard], labels), left))
+
+
+def _chance(event: Event) -> float:
+    return float(chances(event.recording, [event.start])[0])
 
 
 def _in_turns(table: EventTable) -> Indices:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import get_args
 
@@ -18,7 +18,7 @@ from uaf.data.rows import loose
 from uaf.data.surveyed import Survey
 from uaf.errors import InputError
 from uaf.survey.events import Event, EventTable, Indices, chances, events_of, possible_miss
-from uaf.survey.order import Order, most_teaching, ordered
+from uaf.survey.order import MostTeaching, Order, ordered
 from uaf.survey.report import write_outputs
 
 MINUTE_S = 60
@@ -155,13 +155,17 @@ class Review:
         wanted = np.array([file.id not in self.missing for file in self.survey.files])[self.table.file]
         if label is not None:
             wanted &= self.table.label == self.survey.labels.index(label)
-        first = [each for each in self._first if label in (None, each.label)] if order == "teach" else []
+        first = set[Event]()
+        for event in self._teaching.after(self.log.standing()) if order == "teach" else ():
+            if label in (None, event.label):
+                first.add(event)
+                yield event
         rest = map(self.table.__getitem__, self._orders[order][wanted[self._orders[order]]])
-        return chain(first, filterfalse(set(first).__contains__, rest))
+        yield from (event for event in rest if event not in first)
 
     @cached_property
-    def _first(self) -> list[Event]:
-        return most_teaching(self.survey, self.table)
+    def _teaching(self) -> MostTeaching:
+        return MostTeaching(self.survey, self.table)
 
     def _about(self, event: Event, kind: Kind, label: str | None, at_random: bool) -> Answer:
         file = self.survey.by_id[event.recording]

@@ -1,6 +1,6 @@
 """Of a few hundred events, those whose labels would say the most about the others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from uaf.data.surveyed import Survey
 from uaf.errors import InputError
 from uaf.nn.exemplars import BLOCKS, Descriptor, Exemplars, kernel
+from uaf.predict.scope import Doubles
 from uaf.signal.calls import Call, SoundSpec
 from uaf.signal.chunks import chunks_of, windows
 from uaf.survey.events import Event
@@ -17,6 +18,7 @@ from uaf.survey.excerpts import Excerpt
 
 _LONGEST_S = 1.5  # that is heard of an event, from its middle
 _NOISE = 0.3  # how much of a call's label says nothing about calls like it
+_LEAST_LABELLED = 4
 _REPEAT = 0.97  # an event is worth so much less for each earlier one from its site, and each with its label
 
 
@@ -36,18 +38,43 @@ def embed_events(survey: Survey, events: Sequence[Event]) -> dict[int, torch.Ten
     return found
 
 
-def most_varied(
-    embeddings: torch.Tensor, worth: NDArray[np.float64], kinds: NDArray[np.str_], count: int
-) -> list[int]:
-    """Each row in turn takes the most from what a Gaussian process would not yet know of all the rows."""
-    points = Exemplars(*embeddings.shape)
-    points.place(embeddings, torch.arange(len(embeddings)), BLOCKS)
-    unknown, worth, chosen = kernel(1.5 * points(embeddings)).double().numpy(), worth.copy(), list[int]()
-    for _ in range(min(count, len(embeddings))):
-        gains = worth * np.einsum("ij,ij->i", unknown, unknown) / (unknown.diagonal() + _NOISE)
-        gains[chosen] = -1
-        chosen.append(best := int(gains.argmax()))
-        unknown -= np.outer(unknown[best], unknown[best] / (unknown[best, best] + _NOISE))
-        for kind in kinds:
-            worth[kind == kind[best]] *= _REPEAT
-    return chosen
+class CallSelector:
+    """Active learning: a Gaussian process over the calls says which label would tell it the most."""
+
+    def __init__(self, embeddings: torch.Tensor, worth: Doubles, kinds: NDArray[np.str_]) -> None:
+        """`kinds` has a row for each way in which the chosen calls should differ, such as their site."""
+        points = Exemplars(*embeddings.shape)
+        points.place(embeddings, torch.arange(len(embeddings)), BLOCKS)
+        self._kernel, self._worth, self._kinds = (
+            kernel(1.5 * points(embeddings)).double().numpy(),
+            worth,
+            kinds,
+        )
+
+    def next_rows(self, heard: Sequence[int], labels: Mapping[int, str]) -> Iterator[int]:
+        """Each in turn takes the most from what is unknown of all the rows, weighed by its own doubt."""
+        unknown = self._kernel - self._regression(heard) @ self._kernel[list(heard)]
+        worth, chosen = self._worth * self._doubt(labels), list(heard)
+        while len(chosen) < len(unknown):
+            repeats = (self._kinds[:, :, None] == self._kinds[:, None, chosen]).sum(axis=(0, 2))
+            gains = np.einsum("ij,ij->i", unknown, unknown) / (unknown.diagonal() + _NOISE)
+            gains *= worth * _REPEAT**repeats
+            gains[chosen] = -1
+            yield (best := int(gains.argmax()))
+            chosen.append(best)
+            unknown -= np.outer(unknown[best], unknown[best] / (unknown[best, best] + _NOISE))
+
+    def _regression(self, rows: Sequence[int]) -> Doubles:
+        """What each of these rows counts for in every row's estimate."""
+        near = self._kernel[list(rows)]
+        return np.linalg.solve(near[:, list(rows)] + _NOISE * np.eye(len(rows)), near).T
+
+    def _doubt(self, labels: Mapping[int, str]) -> Doubles:
+        """How evenly each row's two likeliest labels are matched, if all labels were equally common."""
+        names, given, counts = np.unique([*labels.values()], return_inverse=True, return_counts=True)
+        if len(labels) < _LEAST_LABELLED or len(names) < 2:
+            return np.ones(len(self._kernel))
+        prior = (counts + 1) / (counts + 1).sum()
+        shares = prior + self._regression([*labels]) @ (np.eye(len(names))[given] - prior)
+        odds = np.sort(shares.clip(0.03, 1) / prior)
+        return 4 * odds[:, -1] * odds[:, -2] / odds.sum(axis=1) ** 2
