@@ -31,7 +31,7 @@ from uaf.evaluate.cases import score_rows
 from uaf.signal.decode import Clip, Recording
 from uaf.survey import Review, survey
 
-DRAWS = 5
+DRAWS, REVIEWED_DRAWS = 5, 20  # a review's figure moves by two points between sets of five
 UNADAPTED, REVIEWED = "unadapted", "20 reviewed calls"
 SCORED = 100  # at most so many calls of each label, in each draw
 
@@ -68,7 +68,11 @@ def halves(rows: Sequence[Row], rng: Generator) -> tuple[list[Row], list[Row]]:
 def reviewed(whole: Survey, rows: Sequence[Row], count: int, folder: Path) -> Path:
     """A survey of just these rows, with the true label given to each of the first calls that it offers."""
     truth = {f"{row.group}/{row.name}": row.label for row in rows}
-    files = [file for file in whole.files if f"{file.site}/{file.name}" in truth]
+    files = [  # the ids seed the review's random draw
+        replace(file, id=f"{folder.name}/{name}")
+        for file in whole.files
+        if (name := f"{file.site}/{file.name}") in truth
+    ]
     folder.mkdir()
     replace(whole, folder=folder, files=files).write()
     review = Review(folder)
@@ -115,7 +119,7 @@ def in_lab(rows: Sequence[Row], base: Path, way: str) -> dict[str, float]:
     found = []
     with tempfile.TemporaryDirectory() as scratch:
         whole = surveyed(rows, base, Path(scratch)) if way == REVIEWED else None
-        for draw in range(DRAWS):
+        for draw in range(REVIEWED_DRAWS if whole else DRAWS):
             first, second = halves(rows, rng := np.random.default_rng(draw))
             calls, scored = some_of_each(first, 25, rng), some_of_each(second, SCORED, rng)
             source = reviewed(whole, first, 20, Path(scratch, str(draw))) if whole else calls

@@ -17,6 +17,7 @@ from uaf.spec import Spec
 
 # How far a correction reaches, in spacings. Other sounds lie nearly as close to a call as its own kind do.
 _LABEL_REACH, _SHARE_REACH, _ADMIT_REACH, _REFUSE_REACH, _SPECIES_REACH = 4.0, 1.7, 1.25, 2.0, 3.0
+_SHARE_SHARPNESS = 1  # so that one correction among confirmed calls takes few calls from other labels
 _UNKNOWN = -1e4  # a new species, to a photo
 NEW_SPECIES = -7.0  # and its log-odds by sound, away from its calls
 _NEW_LABEL = 0.01  # the share that new labels have away from their calls
@@ -132,7 +133,7 @@ class AdaptedClassifier(Adapted):
         added = (
             kernel(distances) @ self.coefficients + self.bias,
             exemplars.nearness(distances, _LABEL_REACH),
-            exemplars.nearby(distances, self.lifts, _SHARE_REACH),
+            exemplars.nearby(distances, self.lifts, _SHARE_REACH, _SHARE_SHARPNESS),
         )
         return output._replace(logits=torch.cat([output.logits, *added], dim=1))
 

@@ -14,7 +14,7 @@ from uaf.signal.feature_specs import MelSpec
 from uaf.signal.features import Mel, power_of
 
 _BANDS, _TONES, _TONES_HZ = 128, 200, 500
-_NEIGHBOURS = 6  # how sharply the nearest exemplars outweigh the others
+_SHARPNESS = 6  # by which the nearest exemplars outweigh the others
 _LEAST_SPACING = 0.5  # so that calls from one bout do not make all others look far away
 _WIDTH = 0.33  # of the kernel, where two calls are about 1.5 apart
 
@@ -91,9 +91,11 @@ class Exemplars(nn.Module):
         """From 1 at a point, through a half at `reach` spacings from the nearest, to 0."""
         return torch.sigmoid(8 * (1 - distances.amin(dim=1, keepdim=True) / (reach * self.spacing)))
 
-    def nearby(self, distances: Tensor, values: Tensor, reach: float) -> Tensor:
+    def nearby(
+        self, distances: Tensor, values: Tensor, reach: float, sharpness: float = _SHARPNESS
+    ) -> Tensor:
         """The mean of the nearest points' values, which fades to 0 away from them all."""
-        weights = (distances * (-_NEIGHBOURS / self.spacing)).softmax(dim=1)
+        weights = (distances * (-sharpness / self.spacing)).softmax(dim=1)
         return self.nearness(distances, reach) * (weights @ values)[:, None]
 
 
