@@ -52,7 +52,7 @@ def test_the_orders(review):
 def test_answers_draw_the_selection_to_where_labels_meet():
     places = torch.linspace(0, 1, 200)[:, None]
     selector = CallSelector(
-        places.expand(-1, sum(each.size for each in BLOCKS)), np.ones(200), np.zeros((0, 200))
+        places.expand(-1, sum(each.size for each in BLOCKS)), np.ones(200), np.full(200, "pen")
     )
     blind = np.array(list(islice(selector.next_rows([], {}), 16)))
     for border in (50, 150):

@@ -50,8 +50,8 @@ class MostTeaching:
         self._events = [drawn[index] for index in embeddings]
         if embeddings:
             worth = np.where([each.status == "ok" for each in self._events], _WORTH_IF_SURE, 1)
-            kinds = np.array([(survey.by_id[each.recording].site, each.label or "") for each in self._events])
-            self._selector = CallSelector(torch.stack([*embeddings.values()]), worth, kinds.T)
+            sites = np.array([survey.by_id[each.recording].site for each in self._events])
+            self._selector = CallSelector(torch.stack([*embeddings.values()]), worth, sites)
 
     def after(self, answers: Mapping[Key, Answer]) -> Iterator[Event]:
         heard = {row: answers[each.key] for row, each in enumerate(self._events) if each.key in answers}

@@ -19,7 +19,7 @@ from uaf.survey.excerpts import Excerpt
 _LONGEST_S = 1.5  # that is heard of an event, from its middle
 _NOISE = 0.3  # how much of a call's label says nothing about calls like it
 _LEAST_LABELLED = 4
-_REPEAT = 0.97  # an event is worth so much less for each earlier one from its site, and each with its label
+_REPEAT = 0.99  # an event is worth so much less for each earlier one from its site
 
 
 def embed_events(survey: Survey, events: Sequence[Event]) -> dict[int, torch.Tensor]:
@@ -41,22 +41,18 @@ def embed_events(survey: Survey, events: Sequence[Event]) -> dict[int, torch.Ten
 class CallSelector:
     """Active learning: a Gaussian process over the calls says which label would tell it the most."""
 
-    def __init__(self, embeddings: torch.Tensor, worth: Doubles, kinds: NDArray[np.str_]) -> None:
-        """`kinds` has a row for each way in which the chosen calls should differ, such as their site."""
+    def __init__(self, embeddings: torch.Tensor, worth: Doubles, sites: NDArray[np.str_]) -> None:
         points = Exemplars(*embeddings.shape)
         points.place(embeddings, torch.arange(len(embeddings)), BLOCKS)
-        self._kernel, self._worth, self._kinds = (
-            kernel(1.5 * points(embeddings)).double().numpy(),
-            worth,
-            kinds,
-        )
+        self._kernel = kernel(1.5 * points(embeddings)).double().numpy()
+        self._worth, self._sites = worth, sites
 
     def next_rows(self, heard: Sequence[int], labels: Mapping[int, str]) -> Iterator[int]:
         """Each in turn takes the most from what is unknown of all the rows, weighed by its own doubt."""
         unknown = self._kernel - self._regression(heard) @ self._kernel[list(heard)]
         worth, chosen = self._worth * self._doubt(labels), list(heard)
         while len(chosen) < len(unknown):
-            repeats = (self._kinds[:, :, None] == self._kinds[:, None, chosen]).sum(axis=(0, 2))
+            repeats = (self._sites[:, None] == self._sites[chosen]).sum(axis=1)
             gains = np.einsum("ij,ij->i", unknown, unknown) / (unknown.diagonal() + _NOISE)
             gains *= worth * _REPEAT**repeats
             gains[chosen] = -1
