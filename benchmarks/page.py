@@ -3,10 +3,12 @@
 import shutil
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -124,14 +126,17 @@ def crowd() -> None:
         stored = Path(scratch, "server")
         with serving(sys.executable, "app.py", env={"GRADIO_TEMP_DIR": str(stored)}) as url:
             server = next(each for each in psutil.Process().children() if "app.py" in each.cmdline())
-            clients = [Client(url, verbose=False) for _ in range(VISITORS)]
+            # Gradio's client can cancel a call that starts just as another thread's call ends.
+            spare = [Client(url, verbose=False) for _ in range(VISITORS + 1)]
+            client_of = cache(lambda thread: spare.pop())
 
-            def ask(file: Path, model: str, visitor: int = 0) -> dict[str, Any]:
-                return clients[visitor].predict(audio=handle_file(file), model=model, api_name="/predict")
+            def ask(file: Path, model: str) -> dict[str, Any]:
+                client = client_of(threading.get_ident())
+                return client.predict(audio=handle_file(file), model=model, api_name="/predict")
 
             def is_right(number: int) -> bool:
                 record, truth = (
-                    ask(files[number], names[number % 3], number % VISITORS),
+                    ask(files[number], names[number % 3]),
                     expected[number % 3][number // 3],
                 )
                 close = abs((record["uncertainty"] or 0) - (truth.uncertainty or 0)) < 1e-3
@@ -156,7 +161,7 @@ def crowd() -> None:
                     "MB after each 200": memory,
                 }
                 found["disk MB at the end"] = disk()
-                longest, waits = pool.submit(ask, dense("pigs", 3600), names[0], 1), []
+                longest, waits = pool.submit(ask, dense("pigs", 3600), names[0]), []
                 while not longest.done():
                     asked = time.perf_counter()
                     ask(dense("pigs", 10), names[0])
