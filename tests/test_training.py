@@ -70,7 +70,7 @@ def test_every_recipe_learns(name, pair, cache, tiny_encoder, tmp_path, monkeypa
     """
     recipe = quick(name, folds=int(name == "bird-late"), encoder=tiny_encoder)
     deep = any(each.encoder.kind in ("resnet18", "efficientnet") for each in recipe.network.streams.values())
-    items = 160 if recipe.network.scores_species else 48
+    items = 640 if name == "species-sound" else 128 if name.startswith("bird-mlp") else 48
     fit = {"least_items": 6, "batch_size": 2, "learning_rate": 2e-5} if deep else {"least_items": items}
     changes = {
         "fit": {"batch_size": 4, "warmup_epochs": None} | fit,

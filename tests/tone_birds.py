@@ -57,9 +57,10 @@ def tone_birds(title, count):
             logits[:] = 0
             logits[:, 1] = -9 * (inputs[:, 0] > 0)
         outputs = torch.from_numpy(logits)
-        return StreamOutput(outputs[:, :0], outputs[:, :0], outputs), np.ones(len(inputs), np.float32)
+        return StreamOutput(outputs[:, :0], outputs[:, :0], outputs), outputs
 
     model.encoder._encode = encode
+    model.encoder.network.familiarity = lambda name, signature: torch.ones(len(signature))
     return model
 
 
