@@ -61,7 +61,7 @@ def test_a_recording_without_an_event_needs_a_label(tmp_path, page):
     with reviewing(tmp_path / "out") as (url, _):
         page.goto(url)
         page.wait_for_selector("#review[data-ready]")
-        expect(page.locator("#title")).to_contain_text("found no call")
+        expect(page.locator("#title")).to_contain_text("No call was found")
         expect(page.locator("#confirm")).to_be_disabled()
         page.keyboard.press("1")
         expect(page.locator("#progress")).to_contain_text("1 missed")

@@ -99,7 +99,7 @@ function showProgress({ counts, total, saved, undone, missing, gone }) {
 async function showCall(call, coming) {
   Object.assign(now, { minute: null, chosen: call ?? null });
   const doubt = call?.status === "unsure" ? ", unsure" : "";
-  const unfound = call ? "The model found no call here. If you hear one, give its label." : "No calls are left here.";
+  const unfound = call ? "No call was found. If it is one, label it." : "No calls are left here.";
   const title = call?.label ? `${nameOf(call.label)} (${Math.round(100 * call.confidence)}%${doubt})` : unfound;
   await open(call, title);
   coming.forEach((each) => excerptOf(each));
