@@ -61,6 +61,14 @@ def test_two_species_sing_at_once():
     assert sum(result.probabilities.values()) == pytest.approx(1)
 
 
+def test_a_stray_faint_window_in_a_long_recording_names_no_species():
+    faint, clear = {ROBIN: -2}, {ROBIN: 5}
+    short, stray, sung = (
+        judge().decide(Evidence(sound(*rows))) for rows in ([faint], [faint, *[{}] * 30], [clear, *[{}] * 30])
+    )
+    assert (short.label, stray.status, stray.label, sung.label) == ("robin", "out_of_scope", None, "robin")
+
+
 def test_another_bird_another_sound_and_no_sound_are_told_apart():
     bird, noise, nothing = (
         judge().decide(Evidence(sound(row, row))) for row in ({ANOTHER: 4, ROBIN: -0.5}, {OTHER_SOUND: 4}, {})

@@ -21,6 +21,7 @@ from uaf.signal import Floats
 
 PLACE_NOTE = "The place"  # begins the note on what a place changed
 _KEPT = 20  # the best labels of each window, so that thousands of labels take little memory
+_FEW_WINDOWS = 0.25
 _LEAST_SIGMA = 0.05
 _PER_FAMILIARITY = 10  # log-odds: likeness to a species' mean tells it from a look-alike
 _UNKNOWN = -1_000  # a stream gives less to a label that it does not have
@@ -139,6 +140,8 @@ class SpeciesJudge:
             if windows.gate.max() < trust.clear_from:  # a dog or a hinge is no bird of any kind
                 return replace(result, status="out_of_scope")
             return self._another(result, len(labels))
+        if not len(events.spans) and voted.mean() < _FEW_WINDOWS:  # in minutes of rain, some always pass
+            return replace(result, status="out_of_scope")
         result.found = events
         backed = events.ok[events.choices == pooled.argmax()].any()
         if backed and strengths[pooled.argmax()] >= ok_from:
