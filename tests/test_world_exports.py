@@ -103,7 +103,8 @@ def test_species_that_call_at_once_are_reviewed_apart(card, tmp_path):
         "Tawny Owl",
     ]
     view = page.step(Query(action="call", span=owl, label="athene noctua"))
-    assert [each["label"] for each in view["calls"] if each["recording"] == owl.recording] == [CUCKOO]
+    offered = sorted((each["recording"] == owl.recording, each["label"] or "") for each in view["calls"])
+    assert offered == [(False, ""), (True, CUCKOO)], "the other file is short and has no event"
     review.write_report()
     said = [(row["label"], row["reviewed as"]) for row in table(stored.folder / "events.csv")]
     assert said == [(CUCKOO, ""), ("Tawny Owl", "Little Owl")]
