@@ -92,7 +92,7 @@ class StreamEncoder:
     def encode_clips(
         self, clips: Sequence[Floats], noise: Noise | None
     ) -> tuple[list[EncodedSound], list[slice]]:
-        """`encode_sound` to many short recordings in shared batches: at most one run, and each one's rows."""
+        """Many short recordings in shared batches: at most one run, and each one's rows."""
         if self.detector is None:
             chunks = [list(cut_chunks([clip], self.sound)) for clip in clips]
         else:

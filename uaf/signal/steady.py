@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from uaf.signal.features import power_of
+
 _FRAME_S = 0.01  # which gives bins of 100 Hz
 _LEAST_FRAMES = 80
 _BINS = slice(2, 154)  # from above the rumble to the top of BirdNET's hearing
@@ -25,7 +27,7 @@ def is_steady(windows: Tensor, rate: int) -> Tensor:
         1, size, size
     )
     spectra = torch.fft.rfft(frames * torch.hann_window(size, device=windows.device))[..., _BINS]
-    power = spectra.real.square() + spectra.imag.square()
+    power = power_of(spectra)
     sounding = frames.ne(0).any(dim=2)
     padding = (sounding.cumsum(dim=1) <= 1) | (sounding.flip(1).cumsum(dim=1).flip(1) <= 1)
     power = power.masked_fill_(padding[..., None], torch.nan)[:, None]  # as around a short clip

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import chain
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +43,16 @@ def possible_miss(file: SurveyedFile) -> Event | None:
     return Event(file.id, 0, file.duration, None, 0, file.status)
 
 
+class Placed(Protocol):
+    """An event, an answer or a minute."""
+
+    @property
+    def recording(self) -> str: ...
+
+    @property
+    def start(self) -> float: ...
+
+
 class EventTable:
     """`file`, `site` and `label` are indices into the survey's files, sorted sites and labels."""
 
@@ -71,6 +82,10 @@ def chances(recording: str, starts: Sequence[float]) -> NDArray[np.float64]:
     """A random number from 0 to 1 for each of these times, the same in every run."""
     hashes = (blake2b(f"{recording} {start:.4f}".encode(), digest_size=6).digest() for start in starts)
     return np.fromiter((int.from_bytes(each) / 2**48 for each in hashes), float)
+
+
+def chance_of(item: Placed) -> float:
+    return float(chances(item.recording, [item.start])[0])
 
 
 def ranks(groups: Indices, *keys: NDArray[np.generic]) -> Indices:

@@ -9,7 +9,7 @@ import torch
 
 from uaf.data.answers import Answer, Key
 from uaf.data.surveyed import Survey
-from uaf.survey.events import Event, EventTable, Indices, chances, possible_miss, ranks
+from uaf.survey.events import Event, EventTable, Indices, chance_of, possible_miss, ranks
 from uaf.survey.variety import CallSelector, embed_events
 
 Order = Literal["teach", "surest", "random", "skipped"]
@@ -44,8 +44,8 @@ class MostTeaching:
 
     def __init__(self, survey: Survey, table: EventTable) -> None:
         events = [table[index] for index in np.argsort(table.chance)[:_DRAWN]]
-        misses = sorted(filter(None, map(possible_miss, survey.files)), key=_chance)
-        drawn = sorted(events + misses[: min(len(events), _DRAWN // 2) or None], key=_chance)[:_DRAWN]
+        misses = sorted(filter(None, map(possible_miss, survey.files)), key=chance_of)
+        drawn = sorted(events + misses[: min(len(events), _DRAWN // 2) or None], key=chance_of)[:_DRAWN]
         embeddings = embed_events(survey, drawn)
         self._events = [drawn[index] for index in embeddings]
         if embeddings:
@@ -58,10 +58,6 @@ class MostTeaching:
         if (left := min(_SELECTED, len(self._events)) - len(heard)) > 0:
             labels = {row: each.label or "" for row, each in heard.items() if each.kind != "skipped"}
             yield from (self._events[row] for row in islice(self._selector.next_rows([*heard], labels), left))
-
-
-def _chance(event: Event) -> float:
-    return float(chances(event.recording, [event.start])[0])
 
 
 def _in_turns(table: EventTable) -> Indices:

@@ -4,7 +4,7 @@ import math
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -13,11 +13,11 @@ from typing import get_args
 
 import numpy as np
 
-from uaf.data.answers import Answer, AnswerLog, Kind
+from uaf.data.answers import Answer, AnswerLog, Key, Kind
 from uaf.data.rows import loose
 from uaf.data.surveyed import Survey
 from uaf.errors import InputError
-from uaf.survey.events import Event, EventTable, Indices, chances, events_of, possible_miss
+from uaf.survey.events import Event, EventTable, Indices, chance_of, events_of, possible_miss
 from uaf.survey.order import MostTeaching, Order, ordered
 from uaf.survey.report import write_outputs
 
@@ -65,7 +65,7 @@ class Review:
             skipped = (self.event_of(each) for each in answers.values() if each.kind == "skipped")
             events = (each for each in skipped if each and label in (None, each.label))
         else:
-            events = (each for each in self._in_order(order, label) if each.key not in answers)
+            events = (each for each in self._in_order(order, label, answers) if each.key not in answers)
         return list(islice(filter(self._there, events), count))
 
     def event_at(self, recording: str, start: float, end: float, label: str | None) -> Event | None:
@@ -101,7 +101,7 @@ class Review:
         waiting = (
             each for each in self._minutes() if (each.recording, each.start, each.end, "minute") not in heard
         )
-        drawn = sorted(waiting, key=lambda each: chances(each.recording, [each.start])[0])
+        drawn = sorted(waiting, key=chance_of)
         return next(filter(self._there, drawn), None)
 
     def events_in(self, minute: Minute) -> list[Event]:
@@ -149,14 +149,14 @@ class Review:
         """Bring the report and the tables up to date with the answers, and with any later run."""
         return write_outputs(Survey.read(self.survey.folder))
 
-    def _in_order(self, order: Order, label: str | None) -> Iterator[Event]:
+    def _in_order(self, order: Order, label: str | None, answers: Mapping[Key, Answer]) -> Iterator[Event]:
         if order not in self._orders:
             self._orders[order] = ordered(self.table, order)
         wanted = np.array([file.id not in self.missing for file in self.survey.files])[self.table.file]
         if label is not None:
             wanted &= self.table.label == self.survey.labels.index(label)
         first = set[Event]()
-        for event in self._teaching.after(self.log.standing()) if order == "teach" else ():
+        for event in self._teaching.after(answers) if order == "teach" else ():
             if label in (None, event.label):
                 first.add(event)
                 yield event

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from uaf.data.answers import Answer, Key
 from uaf.data.surveyed import Survey
-from uaf.survey.events import chances, events_of
+from uaf.survey.events import chance_of, events_of
 
 _Z = 1.96
 
@@ -51,7 +51,7 @@ def score_labels(survey: Survey, answers: Mapping[Key, Answer]) -> dict[str, Lab
     for answer in answers.values():
         by_file[answer.recording].append(answer)
         if answer.at_random:
-            reached[answer.predicted] = max(reached[answer.predicted], _chance(answer))
+            reached[answer.predicted] = max(reached[answer.predicted], chance_of(answer))
     for id in by_file.keys() & survey.by_id.keys():
         events = {event.key: event for event in events_of(survey.by_id[id], -math.inf, math.inf)}
         minutes = [each for each in by_file[id] if each.kind == "minute"]
@@ -62,14 +62,10 @@ def score_labels(survey: Survey, answers: Mapping[Key, Answer]) -> dict[str, Lab
             if event and event.label:
                 own = scores[event.label]
                 (own.ok if event.status == "ok" else own.unsure).add(right)
-                if event.status == "ok" and (heard or _chance(answer) <= reached[event.label]):
+                if event.status == "ok" and (heard or chance_of(answer) <= reached[event.label]):
                     own.at_random.add(right)
             if answer.label:
                 scores[answer.label].confirmed += 1
                 if heard and (event or answer.kind == "missed"):
                     scores[answer.label].recall.add(right)
     return dict(sorted(scores.items()))
-
-
-def _chance(answer: Answer) -> float:
-    return float(chances(answer.recording, [answer.start])[0])
